@@ -61,7 +61,7 @@ def test_type_units_are_read_once_they_are_linked(cxx, version):
 
 
 def test_shared_and_thin_libraries_and_packages(tmp_path):
-    lanes = member("lanes", LANES, "-g")
+    lanes = member("lanes", LANES, "-g", cxx="g++")
     shared = make("libwood.so", "g++", "-shared", lanes, "-o", "OUT")
     subprocess.run(["ar", "rcT", tmp_path / "thin.a", lanes], check=True)
     with zipfile.ZipFile(tmp_path / "wood.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
@@ -151,7 +151,8 @@ def test_a_named_enum_without_evidence_is_unverified_though_another_is_confirmed
 
 def test_damaged_dwarf_is_unreadable(tmp_path):
     junk, damaged = source("junk", b"\x30\0\0\0\x63\0" + b"\xff" * 46), tmp_path / "damaged.so"
-    shared = make("libwood.so", "g++", "-shared", member("lanes", LANES, "-g"), "-o", "OUT")
+    lanes = member("lanes", LANES, "-g", cxx="g++")
+    shared = make("libwood.so", "g++", "-shared", lanes, "-o", "OUT")
     subprocess.run(["objcopy", f"--update-section=.debug_info={junk}", shared, damaged], check=True)
     done = run("abi", damaged, "--header", header(OLDER))
     assert done.returncode == 2

@@ -8,27 +8,31 @@ import subprocess
 import pytest
 from chips import (
     DRIFTED,
+    FOREIGN_CXX,
     LANES,
     LIBRARY,
     MENDED,
     NUMBERED,
     OLDER,
+    OWN_CXX,
     Compared,
     archive,
     header,
     member,
     wood,
 )
-from program import run
-from toolchain import CUDA, OTHER_CXX, make, source, unit
+from program import not_emulated, run
+from toolchain import CUDA, make, source, unit
 
 DRIFT = [("enum-drift", "error")]
+builds_for_the_host = not_emulated("these tools make code for another CPU than the program's")
 
 
 def probe(library, enumerators, *arguments, **style):
     return Compared(library, header(enumerators, **style), "--probe", *arguments)
 
 
+@builds_for_the_host
 @pytest.mark.parametrize("level", ["-O0", "-O2", "-O3"])
 @pytest.mark.parametrize("cxx", ["g++", "clang++-14"])
 def test_the_probe_shows_the_drift_and_passes_the_mended_header(cxx, level):
@@ -106,6 +110,7 @@ def test_a_name_function_needs_none_in_the_header(text, flags):
         assert plain(enumerators).enums["wood::Chip"]["verdict"] == "confirmed"
 
 
+@builds_for_the_host
 def test_the_cuda_runtime_agrees_with_its_header_and_not_with_an_altered_one(tmp_path):
     shutil.copytree(CUDA / "include", tmp_path / "include", ignore=shutil.ignore_patterns("cccl"))
     arguments = [tmp_path / "include/cuda_runtime_api.h", "--enum", "cudaError_t", "--probe"]
@@ -119,7 +124,7 @@ def test_the_cuda_runtime_agrees_with_its_header_and_not_with_an_altered_one(tmp
 def test_a_c_function_is_found_by_its_declaration_in_a_shared_library():
     text = """const char* wood_error(int s) {
         return s == 0 ? "WOOD_OK" : s == 1 ? "WOOD_WET" : s == 2 ? "WOOD_ROTTEN" : "?"; }"""
-    library = make("libw.so", "gcc", "-shared", "-fPIC", source("w.c", text), "-o", "OUT")
+    library = make("libw.so", OWN_CXX, "-xc", "-shared", "-fPIC", source("w.c", text), "-o", "OUT")
     declared = "typedef enum { WOOD_OK, WOOD_ROTTEN } wood_t; const char* wood_error(wood_t);"
     result = Compared(library, source("w.h", declared), "--probe", "--", "-x", "c")
     assert (result.named("confirmed"), result.named("drift")) == (["WOOD_OK"], ["WOOD_ROTTEN"])
@@ -161,6 +166,7 @@ def test_functions_that_hang_crash_or_cannot_load_do_not_stop_the_rest():
     assert (result.exit_code, result.named("drift")) == (1, ["Yew"])
 
 
+@builds_for_the_host
 def test_a_member_with_cuda_code_needs_no_runtime():
     text = f"""#include "{header(LIBRARY)}"
         __global__ void k() {{}}
@@ -180,7 +186,7 @@ def test_nothing_runs_without_being_asked_and_nothing_is_left(tmp_path):
 
 
 def test_a_library_for_another_cpu_is_unverified():
-    result = probe(wood("-O2", cxx=OTHER_CXX), DRIFTED)
+    result = probe(wood("-O2", cxx=FOREIGN_CXX), DRIFTED)
     assert result.exit_code == 2
     assert "It is built for" in result.only("enum-unverified")["fix"]
 
@@ -218,6 +224,7 @@ def test_an_assertion_that_crashes_is_no_verdict():
     assert (result.exit_code, result.document["assertions"][0]["holds"]) == (2, None)
 
 
+@builds_for_the_host
 def test_the_emitted_test_fails_until_the_header_is_mended(tmp_path):
     more = """std::string title(Chip c) { return '"' + chip_name(c); }
         bool is_new(Chip c, int) { return c == Chip::Yew; }

@@ -4,11 +4,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import ENVIRONMENT, GPUSHIP, ROOT
+from program import ENVIRONMENT, GPUSHIP, ROOT, not_emulated
 
 FOUND = sorted((ROOT / "tests/fuzz/found").glob("*/*"))
 
 
+@not_emulated("the fuzz targets are not built")
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_find_stays_fixed(path):
     done = subprocess.run(

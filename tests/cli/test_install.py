@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import ENVIRONMENT, GPUSHIP, ROOT, run
+from program import ENVIRONMENT, GPUSHIP, ROOT, not_emulated, run
 from toolchain import CUDA, NVCC, kernel
+
+pytestmark = not_emulated("CMake cannot start the installed program")
 
 
 def output_of(*command, **options):

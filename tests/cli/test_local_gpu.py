@@ -3,7 +3,7 @@
 import pytest
 from hip import hip
 from packages import saved
-from program import Checked, run
+from program import Checked, not_emulated, run
 from toolchain import library, shared, three_sources
 
 NVML = """#include <cstring>
@@ -28,6 +28,7 @@ H100 = {
     "cuda": 13000,
     "major": 9,
 }
+loads_nvml = not_emulated("the program is static and loads no library")
 
 
 def machine(folder, **card):
@@ -43,12 +44,14 @@ def check(env, path=None):
     return Checked(path or library(*three_sources()), "local", env=env)
 
 
+@loads_nvml
 def test_nvml(tmp_path):
     checked = check(machine(tmp_path))
     assert [(r["gpu"], r["local_driver"]) for r in checked.results] == [("h100", "580.82.07")]
     assert checked.codes == ["module-gap"]
 
 
+@loads_nvml
 def test_the_installed_driver_is_judged(tmp_path):
     whole = library(*three_sources("sm_90"))
     assert check(machine(tmp_path, driver="570.26", cuda=12080), whole).codes == ["driver-too-old"]
@@ -56,6 +59,7 @@ def test_the_installed_driver_is_judged(tmp_path):
     assert check(forward_compatible, whole).codes == []
 
 
+@loads_nvml
 @pytest.mark.parametrize("number", [11, 14, 99, 0xFFFFFFFF])
 def test_an_unknown_architecture_is_judged_by_its_capability(number, tmp_path):
     env = machine(tmp_path, name="NVIDIA Z1", architecture=number, major=10)

@@ -8,10 +8,10 @@ import time
 
 import pytest
 from mirrors import Link, Mirror, serving, tar_of
-from program import ENVIRONMENT, GPUSHIP, OTHERS_DATA, Checked, needs_others_data, run, run_json
+from program import EMULATED, ENVIRONMENT, GPUSHIP, OTHERS_DATA, Checked, needs_others_data, run, run_json
 from toolchain import CUDA, ON_ARM
 
-OWN = "linux-sbsa" if ON_ARM else "linux-x86_64"
+OWN = "linux-sbsa" if ON_ARM or EMULATED else "linux-x86_64"
 NOISE = random.Random(1).randbytes(800_000)
 NO_PROXY = {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
 

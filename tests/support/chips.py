@@ -1,7 +1,10 @@
 """A vendor's header and library, between which an enum can drift."""
 
-from program import run_json
-from toolchain import make, source
+from program import EMULATED, run_json
+from toolchain import OTHER_CXX, make, source
+
+# The probe calls only code for the program's own CPU.
+OWN_CXX, FOREIGN_CXX = (OTHER_CXX, "g++") if EMULATED else ("g++", OTHER_CXX)
 
 LIBRARY = "Ash, Birch, Cedar, Elm, Willow, Yew"
 DRIFTED = "Ash, Birch, Cedar, Elm, Yew"
@@ -48,7 +51,7 @@ def header(enumerators, labels=str.lower, otherwise='return "";'):
     )
 
 
-def member(name, text, *flags, cxx="g++", of=None):
+def member(name, text, *flags, cxx=OWN_CXX, of=None):
     includes = "".join(f"#include <{each}>\n" for each in ("cstdio", "cstdlib", "map", "sstream"))
     code = source(f"{name}.cpp", f"{includes}namespace wood {{ {text} }}")
     own = ["-std=c++17", "-w", "-fPIC", "-DNDEBUG", "-include", of or header(LIBRARY)]

@@ -12,6 +12,7 @@ import seeds
 
 ROOT = Path(__file__).resolve().parents[2]
 GPUSHIP = os.environ.get("GPUSHIP", str(ROOT / "build/gpuship"))
+EMULATED = Path(GPUSHIP).parent == ROOT / "tests/support/qemu"
 SAMPLE = next((ROOT / "examples/sample").glob("*.whl"))
 SCHEMA = json.loads((ROOT / "docs/schema.json").read_text())
 # Manifests and build logs that are others' work, and so not in this repository.
@@ -19,6 +20,10 @@ OTHERS_DATA = Path(os.environ.get("GPUSHIP_TEST_DATA", ROOT.parent / "shared/dat
 needs_others_data = pytest.mark.skipif(not OTHERS_DATA.is_dir(), reason="set GPUSHIP_TEST_DATA")
 # A sanitizer must not exit with a code that means a verdict.
 ENVIRONMENT = os.environ | {f"{name}_OPTIONS": "exitcode=99" for name in ("ASAN", "UBSAN", "TSAN")}
+
+
+def not_emulated(reason):
+    return pytest.mark.skipif(EMULATED, reason=f"under qemu, {reason}")
 
 
 def run(*arguments, env=None, **options):
