@@ -73,15 +73,20 @@ class Checker {
     for (const Library& library : libraries_) gap_finders_.emplace_back(library, catalog);
   }
 
-  ArtifactReport run() {
+  ArtifactReport judge_all() {
     ArtifactReport report{.artifact = inventory_.artifact,
                           .files = summarise(libraries_, closure_),
                           .not_checked = closure_.unresolved,
                           .followed_dependencies = closure_.followed,
                           .survey = is_survey(),
                           .platform = options_.platform};
-    add_all(describe_remarks(inventory_, catalog_));
     for (const Device& gpu : gpus_) report.results.push_back(judge(gpu));
+    return report;
+  }
+
+  ArtifactReport run() {
+    ArtifactReport report = judge_all();
+    add_all(describe_remarks(inventory_, catalog_));
     if (!is_survey()) add_gpu_findings();
     add_input_findings();
     add_own_code_findings();
@@ -406,6 +411,11 @@ ArtifactReport check(const Inventory& inventory, const Options& options,
                      const catalog::Catalog& catalog, const policy::Policy& policy,
                      const deps::Closure& closure) {
   return Checker(inventory, options, catalog, policy, closure).run();
+}
+
+ArtifactReport verdicts(const Inventory& inventory, const Options& options,
+                        const catalog::Catalog& catalog) {
+  return Checker(inventory, options, catalog, {}, {}).judge_all();
 }
 
 }  // namespace gpuship::check

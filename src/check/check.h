@@ -24,4 +24,8 @@ ArtifactReport check(const Inventory& inventory, const Options& options,
                      const catalog::Catalog& catalog, const policy::Policy& policy = {},
                      const deps::Closure& closure = {});
 
+// The same report without its findings, whose words cost more than the verdicts do.
+ArtifactReport verdicts(const Inventory& inventory, const Options& options,
+                        const catalog::Catalog& catalog);
+
 }  // namespace gpuship::check

@@ -78,7 +78,7 @@ std::vector<Device> supported_gpus(const Inventory& inventory, const catalog::Ca
     if (product) options.settings.gpus.push_back(*product);
   }
   if (options.settings.gpus.empty()) return {};
-  const ArtifactReport report = check(inventory, options, catalog);
+  const ArtifactReport report = verdicts(inventory, options, catalog);
   std::vector<Device> gpus;
   for (const Verdict wanted : {Verdict::native, Verdict::jit, Verdict::partial}) {
     for (const Result& result : report.results) {

@@ -97,8 +97,8 @@ Report compare(const Inventory& before, const Inventory& after, const check::Opt
   check::Options judging{{options.settings.gpus}, {}, options.device_only};
   if (judging.settings.gpus.empty())
     judging.settings.gpus = check::every_generation({&before, &after}, catalog);
-  const check::ArtifactReport was = check::check(before, judging, catalog);
-  const check::ArtifactReport is = check::check(after, judging, catalog);
+  const check::ArtifactReport was = check::verdicts(before, judging, catalog);
+  const check::ArtifactReport is = check::verdicts(after, judging, catalog);
   Report report{before.artifact, after.artifact};
   compare_sizes(before, after, report);
   report.links = compare_links(before, after);
@@ -123,8 +123,9 @@ Report compare(const Inventory& before, const Inventory& after, const check::Opt
     report.kernels = kernels->changes();
     report.kernels->stubbed.assign(stubbed.begin(), stubbed.end());
   }
-  for (const check::ArtifactReport* side : {&was, &is}) {
-    std::ranges::copy_if(side->findings, std::back_inserter(report.findings),
+  for (const Inventory* side : {&before, &after}) {
+    std::ranges::copy_if(check::describe_remarks(*side, catalog),
+                         std::back_inserter(report.findings),
                          [](const Finding& finding) { return finding.code == "unreadable"; });
   }
   std::ranges::move(regressions.findings, std::back_inserter(report.findings));

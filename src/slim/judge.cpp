@@ -65,7 +65,7 @@ check::ArtifactReport judge_input(const Inventory& inventory, const Options& opt
       throw CommandError("{}: {}", remark.path, remark.text);
   }
   check::ArtifactReport report =
-      check::check(inventory, {.settings = {options.gpus}, .device_only = true}, catalog);
+      check::verdicts(inventory, {.settings = {options.gpus}, .device_only = true}, catalog);
   if (report.files.empty() && (report.results.empty() || report.results.front().files.empty()))
     throw CommandError("{} has no compiled GPU code to slim", inventory.artifact);
   for (const check::Result& result : report.results) {
@@ -83,7 +83,7 @@ void judge_result(const Inventory& inventory, const check::ArtifactReport& befor
   const Inventory after = inventory_after(inventory, report.files);
   check::Options options{.device_only = true};
   for (const check::Result& result : before.results) options.settings.gpus.push_back(result.gpu);
-  const check::ArtifactReport now = check::check(after, options, catalog);
+  const check::ArtifactReport now = check::verdicts(after, options, catalog);
   for (std::size_t index = 0; index < before.results.size(); ++index) {
     const check::Result& was = before.results[index];
     if (!before.survey || was.judgement.verdict != Verdict::none)
