@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <deque>
+#include <memory_resource>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -16,16 +16,22 @@ class NamePool {
   std::string_view keep(std::string_view name) {
     Shard& shard = shards_.at(name.size() % shards_.size());
     const std::scoped_lock lock(shard.mutex);
-    const auto known = shard.index.find(name);
-    if (known != shard.index.end()) return *known;
-    return *shard.index.insert(shard.names.emplace_back(name)).first;
+    const auto known = shard.names.find(name);
+    return known != shard.names.end() ? *known : *shard.names.emplace(name).first;
   }
 
  private:
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const {
+      return std::hash<std::string_view>()(name);
+    }
+  };
+
   struct Shard {
     std::mutex mutex;
-    std::deque<std::string> names;
-    std::unordered_set<std::string_view> index;
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_set<std::pmr::string, Hash, std::equal_to<>> names{&arena};
   };
 
   std::array<Shard, 31> shards_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -125,8 +126,7 @@ class Attributor {
   }
 
   std::size_t index_of(By by, std::string_view name) {
-    const auto [entry, is_new] =
-        indexes_.at(static_cast<std::size_t>(by)).try_emplace(std::string(name), rows(by).size());
+    const auto [entry, is_new] = indexes_[by].try_emplace(std::string(name), rows(by).size());
     if (is_new) rows(by).push_back({.name = std::string(name)});
     return entry->second;
   }
@@ -220,6 +220,7 @@ class Attributor {
       families[kNoKernel] += whole.bytes;
       return;
     }
+    make_room_for(kernels->size());
     Divider stored(whole.bytes, weights);
     Divider decoded(whole.decoded_bytes, weights);
     const bool machine_code = image.kind == ImageKind::cubin || image.kind == ImageKind::amdgpu;
@@ -240,6 +241,14 @@ class Attributor {
           !repeated)
         report_.kernels = {report_.kernels.copies + 1, report_.kernels.bytes + bytes};
     }
+  }
+
+  // Growing step by step moves every row and rehashes every name, many times over.
+  void make_room_for(std::size_t kernels) {
+    if (kernels <= 2 * known_.size()) return;
+    known_.reserve(2 * kernels);
+    indexes_[By::family].reserve(2 * kernels);
+    for (const By by : {By::family, By::kernel}) rows(by).reserve(2 * kernels);
   }
 
   static std::uint64_t weight_of(const Kernel& kernel) {
@@ -268,8 +277,10 @@ class Attributor {
 
   Report report_;
   Row* file_ = nullptr;
-  std::array<std::unordered_map<std::string, std::size_t>, kByNames.size()> indexes_;
-  std::unordered_map<const char*, Known> known_;
+  // Freeing an entry for each kernel, in the order of their hashes, costs as much as making them.
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::map<By, std::pmr::unordered_map<std::string, std::size_t>> indexes_{&arena_};
+  std::pmr::unordered_map<const char*, Known> known_{&arena_};
   std::set<std::tuple<std::string, std::uint64_t, std::uint32_t>> seen_images_;
   std::map<std::string, std::map<std::string_view, std::uint64_t>>
       families_by_target_;  // of this file

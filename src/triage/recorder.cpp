@@ -1,6 +1,7 @@
 #include "triage/recorder.h"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "base/text.h"
