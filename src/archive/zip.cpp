@@ -109,8 +109,14 @@ bool is_regular_file(const CentralHeader& header, std::string_view name) {
 }
 
 // Shared data is how the densest zip bombs are made, and no packer writes it.
-void refuse_overlap(std::vector<ZipMember> members) {
-  std::ranges::stable_sort(members, {}, [](const ZipMember& m) { return m.stored.origin(); });
+void refuse_overlap(const std::vector<ZipMember>& members) {
+  const auto place = [](const ZipMember& member) { return member.stored.origin(); };
+  if (!std::ranges::is_sorted(members, {}, place)) {
+    std::vector<ZipMember> sorted = members;
+    std::ranges::stable_sort(sorted, {}, place);
+    refuse_overlap(sorted);
+    return;
+  }
   const auto overlapping =
       std::ranges::adjacent_find(members, [](const ZipMember& a, const ZipMember& b) {
         return a.stored.origin() + a.stored.size() > b.stored.origin();

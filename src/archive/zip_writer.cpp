@@ -14,22 +14,27 @@ constexpr std::uint16_t kSizesFollowData = 0x8;
 constexpr std::uint16_t kVersionForDeflate = 20;
 constexpr std::uint16_t kVersionForZip64 = 45;
 
+template <typename Value>
+void append(std::string& text, const Value& value) {
+  text += Bytes(&value, sizeof(value)).text();
+}
+
 // `wide` takes the place of the Zip64 field that was there.
-Splice extra_fields(Bytes old, const std::vector<std::uint64_t>& wide) {
-  Splice fields;
+std::string extra_fields(Bytes old, const std::vector<std::uint64_t>& wide) {
+  std::string fields;
   if (!wide.empty()) {
-    fields.add(Splice::of(std::array{kZip64Tag, static_cast<std::uint16_t>(8 * wide.size())}));
-    for (const std::uint64_t value : wide) fields.add(Splice::of(value));
+    append(fields, std::array{kZip64Tag, static_cast<std::uint16_t>(8 * wide.size())});
+    for (const std::uint64_t value : wide) append(fields, value);
   }
   while (old.holds(0, 4)) {
     const Bytes field = old.first(4U + old.read<std::uint16_t>(2, "an extra field"));
-    if (field.read<std::uint16_t>(0, "an extra field") != kZip64Tag) fields.add(field);
+    if (field.read<std::uint16_t>(0, "an extra field") != kZip64Tag) fields += field.text();
     old = old.from(field.size(), "an extra field");
   }
   return fields;
 }
 
-void add_member(const ZipMember& member, Splice& file, Splice& directory) {
+void add_member(const ZipMember& member, Splice& file, std::string& directory) {
   auto central = member.entry.read<CentralHeader>(0, "a zip directory entry");
   const Bytes name = member.entry.slice(sizeof(central), central.name_length, "a name");
   const Bytes extra =
@@ -38,9 +43,9 @@ void add_member(const ZipMember& member, Splice& file, Splice& directory) {
   const bool far = file.size() >= kSeeZip64;
   std::vector<std::uint64_t> wide;
   if (large) wide = {member.size, member.stored.size()};
-  const Splice local_extra = extra_fields({}, wide);
+  const std::string local_extra = extra_fields({}, wide);
   if (far) wide.push_back(file.size());
-  const Splice central_extra = extra_fields(extra, wide);
+  const std::string central_extra = extra_fields(extra, wide);
 
   central.needed =
       std::max(std::uint16_t{central.needed}, wide.empty() ? kVersionForDeflate : kVersionForZip64);
@@ -51,17 +56,18 @@ void add_member(const ZipMember& member, Splice& file, Splice& directory) {
   central.stored_size = large ? kSeeZip64 : static_cast<std::uint32_t>(member.stored.size());
   central.local_offset = far ? kSeeZip64 : static_cast<std::uint32_t>(file.size());
   central.extra_length = static_cast<std::uint16_t>(central_extra.size());
-  directory.add(Splice::of(central));
-  directory.add(name);
-  directory.add(central_extra);
-  directory.add(member.entry.from(sizeof(central) + name.size() + extra.size(), "a comment"));
+  append(directory, central);
+  directory += name.text();
+  directory += central_extra;
+  directory += member.entry.from(sizeof(central) + name.size() + extra.size(), "a comment").text();
 
-  file.add(Splice::of(LocalHeader{0x04034B50, central.needed, central.flags, central.method,
-                                  central.time, central.date, central.crc32, central.stored_size,
-                                  central.size, central.name_length,
-                                  static_cast<std::uint16_t>(local_extra.size())}));
-  file.add(name);
-  file.add(local_extra);
+  std::string local;
+  append(local, LocalHeader{0x04034B50, central.needed, central.flags, central.method, central.time,
+                            central.date, central.crc32, central.stored_size, central.size,
+                            central.name_length, static_cast<std::uint16_t>(local_extra.size())});
+  local += name.text();
+  local += local_extra;
+  file.add(Buffer::holding(std::move(local)));
   file.add(member.stored);
 }
 
@@ -80,10 +86,10 @@ ZipMember with_content(ZipMember member, Bytes content, Buffer& storage, Workspa
 
 Splice write_zip(const std::vector<ZipMember>& members) {
   Splice file;
-  Splice directory;
+  std::string directory;
   for (const ZipMember& member : members) add_member(member, file, directory);
   const std::uint64_t start = file.size();
-  file.add(directory);
+  file.add_copy(directory);
   if (members.size() >= UINT16_MAX || file.size() >= kSeeZip64) {
     const std::uint64_t record = file.size();
     file.add(Splice::of(EndRecord64{0x06064B50, sizeof(EndRecord64) - 12, kVersionForZip64,

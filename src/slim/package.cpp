@@ -41,6 +41,7 @@ class ZipSlimmer {
         revised.emplace(members[index].name, *fields);
     }
     std::vector<ZipMember> written;
+    written.reserve(members.size());
     for (NewMember& each : slimmed) {
       if (!each.member) continue;
       if (!revised.empty() && archive::is_record(each.member->name)) revise_record(each, revised);
