@@ -96,12 +96,27 @@ std::string describe(const Memory& result) {
   return found ? "string 0\n" + text : "object 0\n";
 }
 
+// A function that wants a hidden pointer must crash here, since that is how gpuship tells. On x86-64
+// it takes the first argument for one. aarch64 keeps it in x8, which may hold a good address.
+#ifdef __aarch64__
+__asm__(
+    ".pushsection .text\n.balign 4\n.globl gpuship_clear_x8\n"
+    "gpuship_clear_x8: mov x8, #0\nmov x16, x6\nbr x16\n.popsection");
+extern "C" Registers gpuship_clear_x8(Word, Word, Word, Word, Word, Word, void (*)(), double,
+                                      double, double);
+Registers call_for_registers(void (*address)(), const Word* a) {
+  return gpuship_clear_x8(a[0], a[1], a[2], a[3], a[4], a[5], address, 0, 0, 0);
+}
+#else
+Registers call_for_registers(void (*address)(), const Word* a) {
+  typedef Registers (*Function)(Word, Word, Word, Word, Word, Word, double, double, double);
+  return ((Function)address)(a[0], a[1], a[2], a[3], a[4], a[5], 0, 0, 0);
+}
+#endif
+
 std::string call(void (*address)(), bool memory, const Word* a) {
   try {
-    if (!memory) {
-      typedef Registers (*Function)(Word, Word, Word, Word, Word, Word, double, double, double);
-      return describe(((Function)address)(a[0], a[1], a[2], a[3], a[4], a[5], 0, 0, 0));
-    }
+    if (!memory) return describe(call_for_registers(address, a));
     typedef Memory (*Function)(Word, Word, Word, Word, Word, Word, double, double, double);
     return describe(*new (calloc(1, sizeof(Memory)))
                         Memory(((Function)address)(a[0], a[1], a[2], a[3], a[4], a[5], 0, 0, 0)));
