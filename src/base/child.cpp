@@ -108,6 +108,10 @@ std::optional<ChildResult> run_child(const std::vector<std::string>& command,
   }
   if (WIFEXITED(status)) result.exit_code = WEXITSTATUS(status);
   if (WIFSIGNALED(status)) result.signal = WTERMSIG(status);
+  // POSIX lets posix_spawn report a missing program this way instead, as it does under qemu-user.
+  constexpr int kCannotExecute = 127;
+  if (result.exit_code == kCannotExecute && result.output.empty() && result.errors.empty())
+    return std::nullopt;
   return result;
 }
 

@@ -3,7 +3,7 @@
 import pytest
 from hip import hip
 from packages import saved
-from program import Checked, not_emulated, run
+from program import EMULATED, Checked, not_emulated, run
 from toolchain import library, shared, three_sources
 
 NVML = """#include <cstring>
@@ -41,7 +41,9 @@ def machine(folder, **card):
 
 
 def check(env, path=None):
-    return Checked(path or library(*three_sources()), "local", env=env)
+    # Under qemu the machine is an Arm one, and the library is not.
+    flags = ["--device-only"] if EMULATED else []
+    return Checked(path or library(*three_sources()), "local", *flags, env=env)
 
 
 @loads_nvml
