@@ -96,8 +96,8 @@ std::string describe(const Memory& result) {
   return found ? "string 0\n" + text : "object 0\n";
 }
 
-// A function that wants a hidden pointer must crash here, since that is how gpuship tells. On x86-64
-// it takes the first argument for one. aarch64 keeps it in x8, which may hold a good address.
+// A function that wants a hidden pointer must crash here, since that is how gpuship tells. x86-64
+// passes it as the first argument, but aarch64 in x8, which may happen to hold a good address.
 #ifdef __aarch64__
 __asm__(
     ".pushsection .text\n.balign 4\n.globl gpuship_clear_x8\n"
