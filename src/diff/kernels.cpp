@@ -34,6 +34,13 @@ KernelComparison::KernelComparison(const Inventory& before, const Inventory& aft
   });
 }
 
+std::size_t KernelComparison::number_of(std::string_view name, std::size_t likely) {
+  if (likely < named_.size() && named_[likely].name == name) return likely;
+  const auto [entry, is_new] = numbers_.try_emplace(name, named_.size());
+  if (is_new) named_.push_back({name});
+  return entry->second;
+}
+
 std::size_t KernelComparison::number_kernels(const std::vector<Library>& libraries,
                                              bool Named::* side) {
   for (const Library& library : libraries) {
@@ -42,11 +49,12 @@ std::size_t KernelComparison::number_kernels(const std::vector<Library>& librari
         if (!image.kernels) continue;
         std::vector<std::size_t>& numbers = numbers_in_[&*image.kernels];
         numbers.clear();
+        numbers.reserve(image.kernels->size());
+        if (image.kernels->size() > numbers_.bucket_count())
+          numbers_.reserve(2 * image.kernels->size());
         for (const Kernel& kernel : *image.kernels) {
-          const auto [entry, is_new] = numbers_.try_emplace(kernel.name, named_.size());
-          if (is_new) named_.push_back({kernel.name});
-          named_[entry->second].*side = true;
-          numbers.push_back(entry->second);
+          numbers.push_back(number_of(kernel.name, numbers.empty() ? 0 : numbers.back() + 1));
+          named_[numbers.back()].*side = true;
         }
       }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory_resource>
 #include <set>
 #include <unordered_map>
 
@@ -34,6 +35,8 @@ class KernelComparison {
     std::optional<std::size_t> successor;
   };
 
+  // Targets and releases mostly list their kernels in one order, so `likely` saves a lookup.
+  std::size_t number_of(std::string_view name, std::size_t likely);
   // Returns how many names that side has.
   std::size_t number_kernels(const std::vector<check::Library>& libraries, bool Named::* side);
   // By number. Of several copies of a kernel, the one that does the most.
@@ -47,7 +50,8 @@ class KernelComparison {
   std::vector<check::Library> before_;
   std::vector<check::Library> after_;
   std::vector<Named> named_;
-  std::unordered_map<std::string_view, std::size_t> numbers_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, std::size_t> numbers_{&arena_};
   std::unordered_map<const std::vector<Kernel>*, std::vector<std::size_t>> numbers_in_;
   KernelChanges changes_;
 };
