@@ -21,13 +21,11 @@ constexpr std::string_view kHipSymptom =
 constexpr std::size_t kFamiliesInMessage = 3;
 constexpr std::size_t kTargetsInMessage = 16;
 
-std::set<std::string_view> kernels_in(const std::vector<const Part*>& parts) {
+std::vector<std::string_view> kernels_in(const std::vector<const Part*>& parts) {
   std::vector<std::string_view> kernels;
   for (const Part* part : parts)
     std::ranges::copy(part->module->kernel_names, std::back_inserter(kernels));
-  // A set is built from sorted names in linear time.
-  std::ranges::sort(kernels);
-  return {kernels.begin(), kernels.end()};
+  return kernels;
 }
 
 std::vector<std::string> sources_of(const std::vector<const Part*>& parts, const Library& library) {
@@ -306,14 +304,19 @@ Finding describe_parts(std::string_view code, std::string lead, const Library& l
   return finding;
 }
 
-std::vector<KernelFamily> families_of(const std::set<std::string_view>& kernels) {
-  std::map<std::string, std::size_t> counts;
-  // Sorted names mostly give sorted families, which makes the hint right.
-  for (const std::string_view kernel : kernels)
-    ++counts.try_emplace(counts.end(), object::family_name(kernel))->second;
+std::vector<KernelFamily> families_of(std::vector<std::string_view> kernels) {
+  std::ranges::sort(kernels);
+  kernels.erase(std::ranges::unique(kernels).begin(), kernels.end());
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const std::string_view kernel : kernels) names.push_back(object::family_name(kernel));
+  // Sorted kernels mostly give sorted families.
+  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
   std::vector<KernelFamily> families;
-  families.reserve(counts.size());
-  for (const auto& [name, count] : counts) families.push_back({name, count});
+  for (std::string& name : names) {
+    if (families.empty() || families.back().name != name) families.push_back({std::move(name), 0});
+    ++families.back().kernels;
+  }
   std::ranges::stable_sort(families, std::greater(), &KernelFamily::kernels);
   return families;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "check/assess.h"
@@ -24,7 +23,7 @@ Finding describe_parts(std::string_view code, std::string lead, const Library& l
                        const std::vector<const Part*>& parts, const catalog::Catalog& catalog);
 
 // The largest first.
-std::vector<KernelFamily> families_of(const std::set<std::string_view>& kernels);
+std::vector<KernelFamily> families_of(std::vector<std::string_view> kernels);
 // " Kernels: a (12), b and 3 more.", or nothing.
 std::string name_families(const std::vector<KernelFamily>& families, std::size_t most);
 

@@ -130,7 +130,7 @@ Finding KernelCheck::describe(const Subject& subject, const Affected& affected) 
       make_finding(subject.code, library_.path,
                    fmt::format("{} {}.", counted(subject.kernels.size(), "kernel"), fault),
                    affected.gpus, catalog_);
-  finding.families = families_of(subject.kernels);
+  finding.families = families_of({subject.kernels.begin(), subject.kernels.end()});
   finding.targets = targets;
   finding.modules = affected.modules.size();
   finding.message += name_families(finding.families, kFamiliesInMessage);

@@ -110,7 +110,7 @@ void Regressions::add_kernels(const Device& gpu, const std::set<std::string_view
     Finding finding =
         worded(after_.artifact,
                fmt::format("{} that ran here {}.", counted(group.size(), "kernel"), what_happened));
-    finding.families = check::families_of(group);
+    finding.families = check::families_of({group.begin(), group.end()});
     finding.message += check::name_families(finding.families, 4);
     finding.fix =
         "Look at the targets and the architecture guards of these kernels. " + finding.fix;
