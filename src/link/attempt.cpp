@@ -35,14 +35,40 @@ bool is_newer(const Image& image, Version nvlink, const catalog::Catalog& catalo
   return release != nullptr && *image.ptx_isa > release->ptx;
 }
 
+bool has_target(Version nvlink, const Target& target, const catalog::Catalog& catalog) {
+  const catalog::Capability* known = catalog.capability(target.sm);
+  if (known != nullptr && !known->built_by(nvlink)) return false;
+  if (target.variant == Variant::specific) return target.sm >= 90 && nvlink >= Version{12, 0};
+  return target.variant == Variant::plain || (target.sm >= 100 && nvlink >= Version{12, 9});
+}
+
+void take(const Unit& unit, Attempt& attempt, const catalog::Catalog& catalog) {
+  const bool bare =
+      unit.binary->format == FileFormat::cubin || unit.binary->format == FileFormat::ptx;
+  const Choice choice = choose(*unit.module, attempt.target, attempt.nvlink, bare);
+  attempt.choices.push_back(choice);
+  if (choice.kind == Choice::Kind::refused) {
+    attempt.faults.push_back({Kind::refused, Weight::fatal, &unit, choice.image});
+  } else if (choice.kind == Choice::Kind::unknown) {
+    attempt.faults.push_back({Kind::opaque, Weight::doubtful, &unit, choice.image});
+  } else if (choice.image != nullptr && is_newer(*choice.image, attempt.nvlink, catalog)) {
+    attempt.faults.push_back({Kind::too_new, Weight::fatal, &unit, choice.image});
+  }
+}
+
+// Resolves the symbols of the images that were taken. All releases of nvlink do that alike.
 class Linker {
  public:
   Linker(const Job& job, const Exports& exports, Attempt& result)
-      : job_(job), exports_(exports), result_(result), archives_only_(job.archives_only()) {}
+      : job_(job),
+        exports_(exports),
+        result_(result),
+        archives_only_(job.archives_only()),
+        has_opaque_(std::ranges::count(result.faults, Kind::opaque, &Fault::kind) > 0) {}
 
-  void run(bool debug, const catalog::Catalog& catalog) {
-    for (const Unit& unit : job_.units) take(unit, catalog);
-    if (result_.verdict() == Verdict::fails) return;
+  void run(bool debug) {
+    for (std::size_t index = 0; index < job_.units.size(); ++index)
+      add_nodes(job_.units[index], result_.choices[index]);
     for (const Node& node : nodes_) define(node);
     check_sizes();
     for (const Node& node : nodes_) {
@@ -64,22 +90,10 @@ class Linker {
   }
 
  private:
-  void take(const Unit& unit, const catalog::Catalog& catalog) {
-    const bool bare =
-        unit.binary->format == FileFormat::cubin || unit.binary->format == FileFormat::ptx;
-    const Choice choice = choose(*unit.module, result_.target, result_.nvlink, bare);
-    result_.choices.push_back(choice);
-    if (choice.kind == Choice::Kind::refused) {
-      result_.faults.push_back({Kind::refused, Weight::fatal, &unit, choice.image});
-    } else if (choice.kind == Choice::Kind::unknown) {
-      result_.faults.push_back({Kind::opaque, Weight::doubtful, &unit, choice.image});
-      has_opaque_ = true;
-    } else if (choice.image != nullptr && is_newer(*choice.image, result_.nvlink, catalog)) {
-      result_.faults.push_back({Kind::too_new, Weight::fatal, &unit, choice.image});
-    } else if (choice.image != nullptr) {
-      for (const Symbol& symbol : unit.symbols_of(*choice.image)->all) {
-        if (symbol.kind != Symbol::Kind::other) nodes_.push_back({&unit, choice.image, &symbol});
-      }
+  void add_nodes(const Unit& unit, const Choice& choice) {
+    if (choice.kind != Choice::Kind::taken) return;
+    for (const Symbol& symbol : unit.symbols_of(*choice.image)->all) {
+      if (symbol.kind != Symbol::Kind::other) nodes_.push_back({&unit, choice.image, &symbol});
     }
   }
 
@@ -277,7 +291,7 @@ class Linker {
   const Exports& exports_;
   Attempt& result_;
   bool archives_only_;
-  bool has_opaque_ = false;
+  bool has_opaque_;
   bool calls_indirectly_ = false;
   std::vector<Node> nodes_;
   std::unordered_map<std::string_view, Node> definitions_;
@@ -328,21 +342,28 @@ const std::vector<Exports::Place>& Exports::of(std::string_view name) const {
   return found == places_.end() ? nowhere : found->second;
 }
 
-Attempt attempt(const Job& job, const Exports& exports, const Target& target, Version nvlink,
-                bool debug, const catalog::Catalog& catalog) {
-  Attempt result{target, nvlink};
-  const catalog::Capability* known = catalog.capability(target.sm);
-  const unsigned first_with_suffix = target.variant == Variant::specific ? 90 : 100;
-  const Version first_toolkit =
-      target.variant == Variant::specific ? Version{12, 0} : Version{12, 9};
-  if ((known != nullptr && !known->built_by(nvlink)) ||
-      (target.variant != Variant::plain &&
-       (target.sm < first_with_suffix || nvlink < first_toolkit))) {
-    result.faults.push_back({Kind::no_such_target});
-  } else {
-    Linker(job, exports, result).run(debug, catalog);
+std::vector<Attempt> attempts_for(const Job& job, const Exports& exports, const Target& target,
+                                  const std::vector<Version>& linkers, bool debug,
+                                  const catalog::Catalog& catalog) {
+  std::vector<Attempt> attempts;
+  for (const Version nvlink : linkers) {
+    if (has_target(nvlink, target, catalog)) attempts.push_back({target, nvlink});
   }
-  return result;
+  if (attempts.empty()) return {{target, linkers.back(), {}, {{Kind::no_such_target}}}};
+  for (const Unit& unit : job.units) {
+    for (Attempt& attempt : attempts) take(unit, attempt, catalog);
+  }
+  const Attempt* resolved = nullptr;
+  for (Attempt& attempt : attempts) {
+    if (attempt.verdict() == Verdict::fails) continue;
+    if (resolved != nullptr && resolved->choices == attempt.choices) {
+      attempt.faults = resolved->faults;
+    } else {
+      Linker(job, exports, attempt).run(debug);
+      resolved = &attempt;
+    }
+  }
+  return attempts;
 }
 
 }  // namespace gpuship::link

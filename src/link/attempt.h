@@ -72,8 +72,10 @@ class Exports {
   std::map<std::string_view, std::vector<Place>> places_;
 };
 
-// With `debug`, as under -G, functions that nothing calls are kept.
-Attempt attempt(const Job& job, const Exports& exports, const Target& target, Version nvlink,
-                bool debug, const catalog::Catalog& catalog);
+// One for each linker that has the target, or one that says that none has. With `debug`, as under
+// -G, functions that nothing calls are kept.
+std::vector<Attempt> attempts_for(const Job& job, const Exports& exports, const Target& target,
+                                  const std::vector<Version>& linkers, bool debug,
+                                  const catalog::Catalog& catalog);
 
 }  // namespace gpuship::link

@@ -17,6 +17,8 @@ struct Choice {
 
   Kind kind = Kind::skipped;
   const Image* image = nullptr;
+
+  bool operator==(const Choice&) const = default;
 };
 
 // `bare` is for a cubin or PTX that is in no container.

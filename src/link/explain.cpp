@@ -221,7 +221,7 @@ Finding Explainer::word_undefined(const Faults& faults) {
     } else if (!job_.without_rdc.empty()) {
       finding.message += fmt::format(
           " A link gets nothing from {}: only objects built with -rdc=true offer symbols.",
-          in_words(job_.without_rdc, kMostNames));
+          in_words({job_.without_rdc.begin(), job_.without_rdc.end()}, kMostNames));
     }
   } else {
     finding.targets = described.defined_in.front().targets;

@@ -79,7 +79,7 @@ void Collector::add_binary(const Binary& binary, bool named, Job& job) const {
     if (relocatable) job.units.push_back(std::move(unit));
   }
   if (job.units.size() == before && (takes_part || named))
-    add_once(job.without_rdc, binary.archive.empty() ? binary.path : binary.archive);
+    job.without_rdc.insert(binary.archive.empty() ? binary.path : binary.archive);
 }
 
 std::vector<std::string> Collector::launched_by(const std::vector<std::string>& inputs) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -29,7 +30,7 @@ struct Unit {
 struct Job {
   std::vector<std::string> inputs;
   std::vector<Unit> units;
-  std::vector<std::string> without_rdc;  // have device code, and offer none of it to a link
+  std::set<std::string> without_rdc;  // have device code, and offer none of it to a link
   // Patterns for the kernels that host code refers to. Empty unless every input has such a list.
   std::vector<std::string> launched;
 

@@ -60,35 +60,21 @@ std::vector<Target> default_targets(const Job& job, const std::vector<Version>& 
                                     const catalog::Catalog& catalog) {
   std::set<Target> machine_code;
   std::set<Target> others;
+  const bool archives_only = job.archives_only();
   for (const Unit& unit : job.units) {
     for (const Image& image : unit.module->images) {
       // An archive's `a` code may serve that target alone.
-      if (unit.in_archive() && (!job.archives_only() || image.target.variant != Variant::specific))
+      if (unit.in_archive() && (!archives_only || image.target.variant != Variant::specific))
         continue;
       (image.kind == ImageKind::cubin || unit.in_archive() ? machine_code : others)
           .insert(image.target);
     }
   }
-  if (job.archives_only()) {
+  if (archives_only) {
     for (const Target& target : every_target(linkers, catalog)) machine_code.insert(target);
   }
   const std::set<Target>& targets = machine_code.empty() ? others : machine_code;
   return {targets.begin(), targets.end()};
-}
-
-// One for each linker that has the target, or one that says that none has.
-std::vector<Attempt> attempts_for(const Job& job, const Exports& exports, const Target& target,
-                                  const std::vector<Version>& linkers, bool debug,
-                                  const catalog::Catalog& catalog) {
-  std::vector<Attempt> attempts;
-  for (const Version nvlink : linkers) {
-    Attempt each = attempt(job, exports, target, nvlink, debug, catalog);
-    const bool absent =
-        std::ranges::count(each.faults, Fault::Kind::no_such_target, &Fault::kind) > 0;
-    if (!absent || (attempts.empty() && nvlink == linkers.back()))
-      attempts.push_back(std::move(each));
-  }
-  return attempts;
 }
 
 bool offers(const Job& archives, const Attempt& attempt, const Exports& exports,

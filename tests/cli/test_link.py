@@ -211,6 +211,16 @@ def test_where_linkers_differ_the_answer_is_unknown():
     assert Linked(vendor(), "--arch=87", "--nvlink=13.2").verdicts == {"sm_87": "links"}
 
 
+def test_several_linkers_at_once_say_what_each_says_alone():
+    members = archive(caller(), rdc("work", "sm_80 sm_100", WORK))
+    together = Linked(members)
+    alone = [Linked(members, "--nvlink", release) for release in ("13.0", "13.1", "13.2", "13.5")]
+    assert set(together.verdicts.values()) == {"links", "fails", "unknown"}
+    for target, verdict in together.verdicts.items():
+        each = {one.verdicts[target] for one in alone if target in one.verdicts}
+        assert verdict == (each.pop() if len(each) == 1 else "unknown"), target
+
+
 def test_archives_in_a_package_stand_alone(tmp_path):
     members = {"libone.a": vendor().read_bytes(), "libtwo.a": vendor("sm_80").read_bytes()}
     _, document = run_json("link", saved(tmp_path, "x.whl", zipped(members)), "--arch=90")
