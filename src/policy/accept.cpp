@@ -61,14 +61,41 @@ bool covers_kernels(const Accept& entry, const Case& each) {
 
 }  // namespace
 
+Acceptor::Acceptor(const Policy& policy, const std::string& platform) {
+  for (const Accept& entry : policy.accepts) {
+    if (entry.expired ||
+        (!entry.platforms.empty() && std::ranges::count(entry.platforms, platform) == 0))
+      continue;
+    if (entry.files.empty()) entries_[""].push_back(&entry);
+    for (const std::string_view pattern : entry.files) {
+      const std::string_view name = pattern.substr(pattern.find_last_of("/!") + 1);
+      entries_[name.substr(0, name.find_first_of("*?"))].push_back(&entry);
+    }
+  }
+}
+
+std::set<const Accept*> Acceptor::candidates_for(std::string_view path) const {
+  std::set<const Accept*> found;
+  if (const auto any = entries_.find(""); any != entries_.end())
+    found.insert(any->second.begin(), any->second.end());
+  // A `*` also takes in slashes, so the pattern's last name may start at any of the path's.
+  for (const std::string_view name : gpuship::split(path, "/!")) {
+    for (std::size_t length = 1; length <= name.size(); ++length) {
+      const std::string_view start = name.substr(0, length);
+      const auto next = entries_.lower_bound(start);
+      if (next == entries_.end() || !next->first.starts_with(start)) break;
+      if (next->first == start) found.insert(next->second.begin(), next->second.end());
+    }
+  }
+  return found;
+}
+
 std::vector<Ruling> Acceptor::rule(std::string_view path, const Device* gpu,
                                    const std::vector<Case>& cases) const {
   std::vector<Ruling> rulings(cases.size());
-  for (const Accept& entry : policy_.accepts) {
-    if (entry.expired || (gpu != nullptr && !covers_gpu(entry, *gpu)) ||
-        !covers_file(entry, path) ||
-        (!entry.platforms.empty() && std::ranges::count(entry.platforms, platform_) == 0))
-      continue;
+  for (const Accept* candidate : candidates_for(path)) {
+    const Accept& entry = *candidate;
+    if ((gpu != nullptr && !covers_gpu(entry, *gpu)) || !covers_file(entry, path)) continue;
     std::vector<Ruling*> covered;
     std::set<const Module*> modules;
     for (std::size_t index = 0; index < cases.size(); ++index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -29,8 +30,7 @@ struct Ruling {
 class Acceptor {
  public:
   // `policy` must outlive it.
-  Acceptor(const Policy& policy, std::string platform)
-      : policy_(policy), platform_(std::move(platform)) {}
+  Acceptor(const Policy& policy, const std::string& platform);
 
   // One ruling for each case. They must be all the cases of that kind in the file, on that GPU.
   std::vector<Ruling> rule(std::string_view path, const Device* gpu,
@@ -40,8 +40,11 @@ class Acceptor {
   std::vector<Finding> split(const Finding& finding, const std::vector<Device>& known) const;
 
  private:
-  const Policy& policy_;
-  std::string platform_;
+  // In the policy's order.
+  std::set<const Accept*> candidates_for(std::string_view path) const;
+
+  // By how the last name of a file pattern starts, since a policy may have an entry for each file.
+  std::map<std::string_view, std::vector<const Accept*>> entries_;
 };
 
 void mark(Finding& finding, Ruling ruling);

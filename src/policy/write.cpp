@@ -77,6 +77,7 @@ std::string list_line(std::string_view key, const std::vector<std::string>& item
 std::vector<std::string> accept_entries(const std::vector<Findings>& inputs,
                                         const std::string& reason, bool in_tool_table) {
   std::vector<std::string> entries;
+  std::set<std::string> seen;
   for (const Findings& input : inputs) {
     std::map<Subject, ExtentByGpu> subjects;
     for (const Finding& finding : input.findings) {
@@ -93,7 +94,7 @@ std::vector<std::string> accept_entries(const std::vector<Findings>& inputs,
         const std::string entry =
             fmt::format("[[{}accept]]\n{}reason = {}\n", in_tool_table ? "tool.gpuship." : "",
                         entry_text(subject, extent, gpus), quoted(reason));
-        if (std::ranges::count(entries, entry) == 0) entries.push_back(entry);
+        if (seen.insert(entry).second) entries.push_back(entry);
       }
     }
   }

@@ -56,6 +56,37 @@ def test_another_module_or_another_gpu_is_a_new_finding(project):
     assert under(project, POLICY.replace('["h100"]', '["9.0"]'), "--gpu", "h200").exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("pattern", "covers"),
+    [
+        ("pkg/sub/libk.so", True),
+        ("./libk.so", True),
+        ("lib?.so", True),
+        ("*k.so", True),
+        ("pkg/*", True),
+        ("pkg/s*k.so", True),
+        ("pkg-*.whl!pkg/sub/libk.so", True),
+        ("*.whl!p*", True),
+        ("libk", False),
+        ("k.so", False),
+        ("pkg/libk.so", False),
+        ("sub", False),
+    ],
+)
+def test_a_file_pattern_matches_the_end_of_the_path(pattern, covers, project):
+    others = ENTRY.replace("_C*", "lib") + ENTRY.replace("_C*.so", "libk.so.1")
+    (project / "gpuship.toml").write_text(POLICY.replace("pkg/_C*.so", pattern) + others)
+    checked = Checked(wheel(project, name="pkg/sub/libk.so"), None)
+    assert ("module-gap" not in checked.codes) == covers
+
+
+@pytest.mark.parametrize("patterns", [("*", "_C*"), ("_C*", "*")])
+def test_the_first_entry_that_fits_gives_the_reason(patterns, project):
+    entries = "".join(ENTRY.replace("pkg/_C*.so", pattern) for pattern in patterns)
+    [accepted] = under(project, 'gpus = ["h100"]\n' + entries).document["accepted"]
+    assert accepted["policy_line"] == 3
+
+
 def test_a_limit_on_modules(project):
     objects = [*three_sources(), unit("forgotten_too", "sm_80 sm_100")]
     policy = POLICY.replace('"forgotten"', '"forgotten*"')
