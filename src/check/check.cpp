@@ -57,6 +57,12 @@ struct Affected {
   std::set<const Part*> parts;
 };
 
+// The libraries that were built for one CPU.
+struct HostFiles {
+  std::set<std::string_view> names;
+  std::set<std::string_view> platforms;
+};
+
 class Checker {
  public:
   Checker(const Inventory& inventory, const Options& options, const catalog::Catalog& catalog,
@@ -70,7 +76,13 @@ class Checker {
         libraries_(group_libraries(rejoin_kpack(inventory, rejoined_), catalog)),
         data_sets_(find_data_sets(inventory)),
         gpus_(is_survey() ? generations_of(vendors(), catalog) : options.settings.gpus) {
-    for (const Library& library : libraries_) gap_finders_.emplace_back(library, catalog);
+    for (const Library& library : libraries_) {
+      gap_finders_.emplace_back(library, catalog);
+      hosts_[library.host].names.insert(base_name(library.path));
+      hosts_[library.host].platforms.insert(library.binaries.front()->platform);
+      if (!library.alternatives && !library.parts.empty())
+        with_judged_host_file_.insert(library.vendor);
+    }
   }
 
   ArtifactReport judge_all() {
@@ -118,11 +130,11 @@ class Checker {
   // A package for several platforms carries the same library once for each, and an image for
   // several a whole file system.
   bool has_twin_for(const Library& library, const Device& gpu) const {
-    return std::ranges::any_of(libraries_, [&](const Library& other) {
-      return other.host == gpu.host &&
-             (base_name(other.path) == base_name(library.path) ||
-              other.binaries.front()->platform != library.binaries.front()->platform);
-    });
+    const auto found = hosts_.find(gpu.host);
+    if (found == hosts_.end()) return false;
+    const auto& [names, platforms] = found->second;
+    return names.contains(base_name(library.path)) || platforms.size() > 1 ||
+           !platforms.contains(library.binaries.front()->platform);
   }
 
   bool driver_dropped(const Device& gpu) const {
@@ -219,11 +231,7 @@ class Checker {
     }
   }
 
-  bool has_judged_host_file(Vendor vendor) const {
-    return std::ranges::any_of(libraries_, [&](const Library& library) {
-      return library.vendor == vendor && !library.alternatives && !library.parts.empty();
-    });
-  }
+  bool has_judged_host_file(Vendor vendor) const { return with_judged_host_file_.contains(vendor); }
 
   // Beside a library, loose files that are all for other GPUs may be extras or test data.
   static void treat_as_spare(Assessment& assessment) {
@@ -395,6 +403,8 @@ class Checker {
   const std::vector<DataSet> data_sets_;
   const std::vector<Device> gpus_;
   std::vector<GapFinder> gap_finders_;
+  std::map<std::string_view, HostFiles> hosts_;
+  std::set<Vendor> with_judged_host_file_;
   // One trouble on several GPUs becomes one finding.
   std::map<std::pair<const Library*, Trouble>, Affected> troubles_;
   // By the CPU needed and the CPU built for: the files, and the GPUs.

@@ -35,12 +35,10 @@ Finding Regressions::worded(const std::string& path, std::string message) const 
 
 void Regressions::add(Finding finding, const Device& gpu, policy::Ruling ruling) {
   policy::mark(finding, ruling);
-  auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.path == finding.path && other.message == finding.message &&
-           other.policy_line == finding.policy_line && other.severity == finding.severity;
-  });
-  if (same == findings.end()) same = findings.insert(same, std::move(finding));
-  same->gpus.push_back(gpu.name);
+  const auto [place, fresh] = places_.try_emplace(
+      {finding.path, finding.message, finding.policy_line, finding.severity}, findings.size());
+  if (fresh) findings.push_back(std::move(finding));
+  findings[place->second].gpus.push_back(gpu.name);
 }
 
 void Regressions::add(const Finding& finding, const Device& gpu) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include "diff/kernels.h"
@@ -27,6 +30,8 @@ class Regressions {
   std::vector<Finding> findings;
 
  private:
+  using Loss = std::tuple<std::string, std::string, decltype(Finding::policy_line), Severity>;
+
   Finding worded(const std::string& path, std::string message) const;
   void add(Finding finding, const Device& gpu, policy::Ruling ruling);
   void add(const Finding& finding, const Device& gpu);
@@ -36,6 +41,7 @@ class Regressions {
   const policy::Settings& settings_;
   const policy::Acceptor& acceptor_;
   const catalog::Catalog& catalog_;
+  std::map<Loss, std::size_t> places_;  // in `findings`
 };
 
 }  // namespace gpuship::diff

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "report/check_parts.h"
@@ -23,16 +24,25 @@ void write_heading(const ArtifactReport& report, Page& page) {
     page.paragraph({"  built for "}, join(report.files.front().targets, " "), 12);
 }
 
-std::vector<std::string> shortfalls_of(const check::FileSummary& file,
+// By path, then by GPU in the report's order.
+using FileVerdicts = std::map<std::string_view, std::map<const check::Result*, Verdict>>;
+
+FileVerdicts verdicts_by_file(const ArtifactReport& report) {
+  FileVerdicts verdicts;
+  for (const check::Result& result : report.results) {
+    for (const check::FileResult& file : result.files)
+      verdicts[file.path].emplace(&result, file.judgement.verdict);
+  }
+  return verdicts;
+}
+
+std::vector<std::string> shortfalls_of(const FileVerdicts::mapped_type& of_file,
                                        const ArtifactReport& report) {
   std::vector<std::string> verdicts;
   for (const Verdict verdict : {Verdict::none, Verdict::partial, Verdict::jit, Verdict::unknown}) {
     std::vector<std::string> gpus;
-    for (const check::Result& result : report.results) {
-      const auto own = std::ranges::find(result.files, file.path, &check::FileResult::path);
-      if (own != result.files.end() && own->judgement.verdict == verdict) {
-        gpus.push_back(result.gpu.name);
-      }
+    for (const auto& [result, own] : of_file) {
+      if (own == verdict) gpus.push_back(result->gpu.name);
     }
     if (gpus.empty()) continue;
     const bool everywhere = gpus.size() == report.results.size() && gpus.size() > 1;
@@ -46,8 +56,9 @@ std::vector<std::string> shortfalls_of(const check::FileSummary& file,
 void write_files(const ArtifactReport& report, const CheckView& view, Page& page) {
   if (report.files.size() < 2) return;
   std::vector<std::pair<std::string_view, std::string>> lines;
+  FileVerdicts by_file = verdicts_by_file(report);
   for (const check::FileSummary& file : report.files) {
-    const std::vector<std::string> verdicts = shortfalls_of(file, report);
+    const std::vector<std::string> verdicts = shortfalls_of(by_file[file.path], report);
     // A file that only host code picks from has a note of its own.
     if ((verdicts.empty() || file.modules == 0) && !view.all) continue;
     lines.emplace_back(

@@ -1,6 +1,8 @@
 #include "slim/slim.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -44,7 +46,9 @@ class Slimmer {
   }
 
   std::vector<Job> slim_folder(const std::string& output) {
-    std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> scanned_names;
+    using Identity = std::pair<std::uint64_t, std::uint64_t>;
+    std::map<Identity, std::string> scanned_names;
+    std::set<Identity> found;
     for (const std::string& path : contents_.with_gpu_code) {
       if (const auto status = status_of(path)) scanned_names[status->identity] = path;
     }
@@ -56,6 +60,7 @@ class Slimmer {
       const auto scanned = status ? scanned_names.find(status->identity) : scanned_names.end();
       if (scanned != scanned_names.end()) {
         jobs.push_back({path, scanned->second, place});
+        found.insert(scanned->first);
       } else if (kind_ == Kind::copy) {
         copy_entry(path, place);
       }
@@ -65,9 +70,7 @@ class Slimmer {
     for (const Job& job : jobs) files[job.output] = job.changed;
     if (kind_ != Kind::dry_run) revise_records(output, kind_ == Kind::in_place, files);
 
-    for (const Job& job : jobs)
-      std::erase_if(scanned_names,
-                    [&](const auto& entry) { return entry.second == job.scanned_as; });
+    std::erase_if(scanned_names, [&](const auto& entry) { return found.contains(entry.first); });
     for (const auto& [identity, path] : scanned_names)
       jobs.push_back({path,
                       path,

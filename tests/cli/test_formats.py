@@ -190,6 +190,17 @@ def test_the_host_cpu_is_read_and_judged():
     assert Checked(by_host["x86-64"], "gh200", "--device-only").verdict == "native"
 
 
+@pytest.mark.parametrize(("arm_name", "codes"), [("libk.so", []), ("libj.so", ["host-mismatch"])])
+def test_a_library_for_another_cpu_is_passed_over_beside_its_twin(arm_name, codes, tmp_path):
+    by_host = {
+        HOST: library(unit("k", "sm_90")),
+        OTHER_HOST: library(unit("k", "sm_90", f"-ccbin={OTHER_CXX}"), cxx=OTHER_CXX),
+    }
+    saved(tmp_path, "x64/libk.so", by_host["x86-64"].read_bytes())
+    saved(tmp_path, f"arm/{arm_name}", by_host["aarch64"].read_bytes())
+    assert Checked(tmp_path, "gh200").codes == codes
+
+
 def test_clangs_objects():
     code = "__attribute__((global)) void k(int* p) { *p = 1; }\n"
     launch = """struct dim3 { unsigned x, y, z; };

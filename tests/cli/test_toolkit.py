@@ -8,7 +8,16 @@ import time
 
 import pytest
 from mirrors import Link, Mirror, serving, tar_of
-from program import EMULATED, ENVIRONMENT, GPUSHIP, OTHERS_DATA, Checked, needs_others_data, run, run_json
+from program import (
+    EMULATED,
+    ENVIRONMENT,
+    GPUSHIP,
+    OTHERS_DATA,
+    Checked,
+    needs_others_data,
+    run,
+    run_json,
+)
 from toolchain import CUDA, ON_ARM
 
 OWN = "linux-sbsa" if ON_ARM or EMULATED else "linux-x86_64"
