@@ -20,13 +20,15 @@ MOST_RATIO = 12
 RUNS = 7
 CHECK = "check IN --gpu a100,h100,b200"
 SLIM = "slim IN --gpu h100 --dry-run"
+FAILING = "check IN --gpu t4,a100,h100"
+ACCEPT = "check IN --policy T4 --accept known"
 
 
 @dataclass
 class Series:
     unit: str
     usual: int
-    make: Callable[[int], bytes]
+    make: Callable[[int], bytes | made.Members]
     commands: list[str]
 
 
@@ -55,6 +57,7 @@ SERIES = [
         lambda n: made.zipped(made.libraries(n)),
         [*ON_CODE, f"{CHECK} --deps", "check IN --gpu gh200"],
     ),
+    Series("libraries in a folder", 200, made.libraries, [CHECK, SLIM, FAILING, ACCEPT]),
     Series("libraries in a tar", 200, lambda n: made.zstd(made.tarred(made.libraries(n))), [CHECK]),
     Series(
         "other files in a wheel",
@@ -73,7 +76,7 @@ SERIES = [
         "objects in a link",
         500,
         lambda n: made.static_archive(made.calling_objects(n)),
-        ["link IN --arch 90,100", CHECK],
+        ["link IN --arch 90,100", "link IN", "link IN --emit-guard OUT", CHECK],
     ),
     Series("errors in a log", 20_000, errors, ["triage IN", "triage IN --base IN"]),
     Series("tests in JUnit XML", 10_000, junit, ["triage IN"]),
@@ -81,7 +84,19 @@ SERIES = [
 ]
 
 
+def save(content: bytes | made.Members, path: Path) -> Path:
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+        return path
+    for name, data in content:
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(data)
+    return path
+
+
 def seconds(command: list[str]) -> float:
+    if "--accept" in command:
+        Path(command[command.index("--policy") + 1]).write_text('gpus = ["t4"]\n')
     start = time.perf_counter()
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
     if done.returncode not in (0, 1):
@@ -107,16 +122,18 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         words = {
             "OUT": f"{folder}/out.toml",
+            "T4": f"{folder}/t4.toml",
             "SAMPLE": str(next(made.ROOT.glob("examples/*/*.whl"))),
         }
-        small, large = Path(folder, "small"), Path(folder, "large")
         for series in (each for each in SERIES if options.only in each.unit):
             print(f"{series.usual:,} and {10 * series.usual:,} {series.unit}")
-            small.write_bytes(series.make(series.usual))
-            large.write_bytes(series.make(10 * series.usual))
+            inputs = [
+                save(series.make(count), Path(tempfile.mkdtemp(dir=folder), "input"))
+                for count in (series.usual, 10 * series.usual)
+            ]
             for command in series.commands:
                 typed = [str(options.gpuship), *(words.get(word, word) for word in command.split())]
-                before, after = best_times(typed, [small, large])
+                before, after = best_times(typed, inputs)
                 worst = max(worst, after / before)
                 print(
                     f"  {command:44}{before:7.3f}s{after:8.3f}s{after / before:6.1f}x", flush=True
