@@ -81,6 +81,18 @@ def ptx(kernels: int) -> bytes:
     return b".version 9.0\n.target sm_90\n.address_size 64\n" + entries
 
 
+def enums(count: int, values: int) -> Members:
+    """A header, and a library with DWARF that has a function for each of its enums."""
+    folder = ROOT / "build/bench"
+    folder.mkdir(exist_ok=True)
+    names = ", ".join(f"v{n}" for n in range(values))
+    header = "".join(f"enum class E{n} {{ {names} }}; int f{n}(E{n});\n" for n in range(count))
+    bodies = "".join(f"int f{n}(E{n} e) {{ return int(e); }}\n" for n in range(count))
+    build = ["g++", "-xc++", "-g", "-shared", "-fPIC", "-", "-o", "enums.so"]
+    subprocess.run(build, input=header + bodies, text=True, cwd=folder, check=True)
+    return [("lib.h", header.encode()), ("lib.so", (folder / "enums.so").read_bytes())]
+
+
 def zipped(members: Members, method: int = zipfile.ZIP_DEFLATED) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:

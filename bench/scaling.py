@@ -5,6 +5,7 @@ Each time is the best of seven runs. Exits 1 if a ratio is over 12.
 """
 
 import argparse
+import re
 import shlex
 import subprocess
 import sys
@@ -21,6 +22,7 @@ RUNS = 7
 CHECK = "check IN --gpu a100,h100,b200"
 SLIM = "slim IN --gpu h100 --dry-run"
 FAILING = "check IN --gpu t4,a100,h100"
+ABI = "abi IN/lib.so --header IN/lib.h"
 ACCEPT = "check IN --policy T4 --accept known"
 
 
@@ -78,6 +80,8 @@ SERIES = [
         lambda n: made.static_archive(made.calling_objects(n)),
         ["link IN --arch 90,100", "link IN", "link IN --emit-guard OUT", CHECK],
     ),
+    Series("enums in a header", 500, lambda n: made.enums(n, 8), [ABI]),
+    Series("values in an enum", 1000, lambda n: made.enums(1, n), [ABI]),
     Series("errors in a log", 20_000, errors, ["triage IN", "triage IN --base IN"]),
     Series("tests in JUnit XML", 10_000, junit, ["triage IN"]),
     Series("entries in a policy", 200, policy, ["check SAMPLE --policy IN"]),
@@ -107,7 +111,7 @@ def seconds(command: list[str]) -> float:
 def best_times(command: list[str], inputs: list[Path]) -> list[float]:
     """The inputs take turns, so that a slow spell of the machine falls on all of them."""
     rounds = [
-        [seconds([str(path) if word == "IN" else word for word in command]) for path in inputs]
+        [seconds([re.sub(r"^IN\b", str(path), word) for word in command]) for path in inputs]
         for _ in range(RUNS)
     ]
     return [min(times) for times in zip(*rounds, strict=True)]

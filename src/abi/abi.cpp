@@ -20,30 +20,28 @@ struct Subject {
 };
 
 // Each member by itself, since an archive may mix builds. Returns those that describe the enum.
-std::set<const Member*> compare_dwarf(Subject& subject, const std::vector<Member>& members) {
+std::set<const Member*> compare_dwarf(Subject& subject, const Index& index) {
   const Enum& type = *subject.result.type;
   std::set<const Member*> described;
   std::vector<const Enum*> seen;
-  for (const Member& member : members) {
-    for (const Enum& theirs : member.enums) {
-      if (!same_enum(type, theirs)) continue;
-      described.insert(&member);
-      if (theirs.bytes != type.bytes && theirs.bytes > 0)
-        subject.result.library_bytes = theirs.bytes;
-      const auto same = [&](const Enum* each) { return each->enumerators == theirs.enumerators; };
-      if (std::ranges::any_of(seen, same)) continue;
-      seen.push_back(&theirs);
-      compare(type, theirs, member.path, subject.evidence);
-    }
+  for (const Index::Described& candidate : index.enums_like(type)) {
+    const Member& member = *candidate.first;
+    const Enum& theirs = *candidate.second;
+    if (!same_enum(type, theirs)) continue;
+    described.insert(&member);
+    if (theirs.bytes != type.bytes && theirs.bytes > 0) subject.result.library_bytes = theirs.bytes;
+    const auto same = [&](const Enum* each) { return each->enumerators == theirs.enumerators; };
+    if (std::ranges::any_of(seen, same)) continue;
+    seen.push_back(&theirs);
+    compare(type, theirs, member.path, subject.evidence);
   }
   return described;
 }
 
-Subject start(const Enum& type, bool named, const Header& header,
-              const std::vector<Member>& members) {
+Subject start(const Enum& type, bool named, const Header& header, const Index& index) {
   Subject subject{{.type = &type, .named = named}};
-  const std::set<const Member*> described = compare_dwarf(subject, members);
-  subject.functions = functions_taking(type, header, members);
+  const std::set<const Member*> described = compare_dwarf(subject, index);
+  subject.functions = functions_taking(type, header, index);
   std::erase_if(subject.functions, [&](const Function& function) {
     return described.contains(function.member) || !function.member->callable;
   });
@@ -85,20 +83,18 @@ void complete(Clue& verdict, const Clue& clue) {
 
 Result conclude(Subject subject) {
   Result& result = subject.result;
+  std::map<const Enumerator*, std::vector<const Clue*>> clues;
+  for (const Clue& clue : subject.evidence.clues) clues[clue.enumerator].push_back(&clue);
   for (const Enumerator& each : result.type->enumerators) {
     Clue& verdict = result.values.emplace_back(&each);
-    for (const Clue& clue : subject.evidence.clues) {
-      if (clue.enumerator == &each &&
-          (clue.state > verdict.state || verdict.method == Method::none))
-        verdict = clue;
+    for (const Clue* clue : clues[&each]) {
+      if (clue->state > verdict.state || verdict.method == Method::none) verdict = *clue;
     }
-    for (const Clue& clue : subject.evidence.clues) {
-      if (clue.enumerator == &each) complete(verdict, clue);
-    }
+    for (const Clue* clue : clues[&each]) complete(verdict, *clue);
   }
+  std::set<std::int64_t> extra_values;
   for (const Extra& extra : subject.evidence.extras) {
-    if (std::ranges::count(result.extras, extra.value, &Extra::value) == 0)
-      result.extras.push_back(extra);
+    if (extra_values.insert(extra.value).second) result.extras.push_back(extra);
   }
   return std::move(result);
 }
@@ -115,10 +111,11 @@ std::vector<Subject> subjects_of(const Header& header, const std::vector<Member>
   for (const Enum* type : named) {
     if (type != nullptr && std::ranges::count(types, type) == 0) types.push_back(type);
   }
+  const Index index(header, members);
   std::vector<Subject> subjects;
   subjects.reserve(types.size());
   for (const Enum* type : types)
-    subjects.push_back(start(*type, std::ranges::count(named, type) > 0, header, members));
+    subjects.push_back(start(*type, std::ranges::count(named, type) > 0, header, index));
   return subjects;
 }
 

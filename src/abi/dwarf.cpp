@@ -127,18 +127,21 @@ class Reader {
     Enum type{.names = {name},
               .bytes = static_cast<unsigned>(std::max(dwarf_bytesize(&die), 0)),
               .from_c = from_c_};
+    std::vector<Enumerator> enumerators;
     for_each_child(die, [&](Dwarf_Die& child) {
       if (dwarf_tag(&child) != DW_TAG_enumerator) return;
-      if (const auto value = value_of(child)) type.enumerators.push_back({own_name(child), *value});
+      if (const auto value = value_of(child)) enumerators.push_back({own_name(child), *value});
     });
-    if (type.enumerators.empty()) return;
+    if (enumerators.empty()) return;
     // Every unit repeats the enums of the headers that it includes.
-    std::vector<std::size_t>& alike = by_name_[name + type.enumerators.front().name];
+    std::vector<std::size_t>& alike = by_name_[name + enumerators.front().name];
     const auto same = std::ranges::find_if(alike, [&](std::size_t index) {
-      return enums_[index].enumerators == type.enumerators && enums_[index].bytes == type.bytes;
+      return std::ranges::equal(enums_[index].enumerators, enumerators) &&
+             enums_[index].bytes == type.bytes;
     });
     index_of_[die.addr] = same == alike.end() ? enums_.size() : *same;
     if (same != alike.end()) return;
+    type.enumerators = Enumerators(std::move(enumerators));
     if (const char* file = dwarf_decl_file(&die)) type.file = file;
     int line = 0;
     if (dwarf_decl_line(&die, &line) == 0) type.line = static_cast<unsigned>(line);

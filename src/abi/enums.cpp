@@ -40,14 +40,21 @@ std::int64_t largest_of(const Enum& type) {
 
 }  // namespace
 
-const Enumerator* Enum::find(std::string_view enumerator) const {
-  const auto found = std::ranges::find(enumerators, enumerator, &Enumerator::name);
-  return found == enumerators.end() ? nullptr : &*found;
+Enumerators::Enumerators(std::vector<Enumerator> all) : all_(std::move(all)) {
+  for (std::size_t place = 0; place < all_.size(); ++place) {
+    by_name_.try_emplace(all_[place].name, place);
+    by_value_.try_emplace(all_[place].value, place);
+  }
 }
 
-const Enumerator* Enum::find(std::int64_t value) const {
-  const auto found = std::ranges::find(enumerators, value, &Enumerator::value);
-  return found == enumerators.end() ? nullptr : &*found;
+const Enumerator* Enumerators::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : &all_[found->second];
+}
+
+const Enumerator* Enumerators::find(std::int64_t value) const {
+  const auto found = by_value_.find(value);
+  return found == by_value_.end() ? nullptr : &all_[found->second];
 }
 
 std::string Enum::type_in_source() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,17 +17,37 @@ struct Enumerator {
   bool operator==(const Enumerator&) const = default;
 };
 
+// In their order of declaration. Of several with one value, `find` gives the first.
+class Enumerators {
+ public:
+  Enumerators() = default;
+  explicit Enumerators(std::vector<Enumerator> all);
+
+  auto begin() const { return all_.begin(); }
+  auto end() const { return all_.end(); }
+  const Enumerator& front() const { return all_.front(); }
+  const Enumerator* find(std::string_view name) const;
+  const Enumerator* find(std::int64_t value) const;
+
+  bool operator==(const Enumerators& other) const { return all_ == other.all_; }
+
+ private:
+  std::vector<Enumerator> all_;
+  std::map<std::string, std::size_t, std::less<>> by_name_;
+  std::map<std::int64_t, std::size_t> by_value_;
+};
+
 struct Enum {
   std::vector<std::string> names;  // qualified: its own, then those of its typedefs
-  std::vector<Enumerator> enumerators;
+  Enumerators enumerators;
   unsigned bytes = 0;
   bool from_c = false;  // where a struct is no scope
   std::string file;
   unsigned line = 0;
 
   const std::string& name() const { return names.front(); }
-  const Enumerator* find(std::string_view enumerator) const;
-  const Enumerator* find(std::int64_t value) const;
+  const Enumerator* find(std::string_view enumerator) const { return enumerators.find(enumerator); }
+  const Enumerator* find(std::int64_t value) const { return enumerators.find(value); }
   // As C++ source would write the type, and one of its enumerators.
   std::string type_in_source() const;
   std::string in_source(const Enumerator& enumerator) const;

@@ -84,14 +84,19 @@ std::vector<const Enum*> Header::choose(const Words& names) const {
 }
 
 std::vector<Declaration> Header::functions_of(const Enum& type) const {
+  std::set<std::size_t> places;
+  for (const std::string& name : type.names) {
+    const auto with_word = functions_by_word.find(last_name(name));
+    if (with_word != functions_by_word.end())
+      places.insert(with_word->second.begin(), with_word->second.end());
+  }
   std::vector<Declaration> found;
-  for (const Declaration& function : source.functions) {
+  for (const std::size_t place : places) {
+    const Declaration& function = source.functions[place];
     const auto has = [&](std::string_view word) {
       return std::ranges::count(function.first, word) > 0;
     };
-    const bool takes = std::ranges::any_of(
-        type.names, [&](const std::string& name) { return has(last_name(name)); });
-    if (takes && !has("*") && !has("<") && !has("[")) found.push_back(function);
+    if (!has("*") && !has("<") && !has("[")) found.push_back(function);
   }
   return found;
 }
@@ -119,6 +124,10 @@ Header read_header(const Words& paths, const Compiler& compiler) {
   const ChildResult preprocessed = compiler.run(kUnit, flags);
   if (!preprocessed.succeeded()) fail(header, compiler, preprocessed);
   header.source = read_preprocessed(preprocessed.output);
+  for (std::size_t place = 0; place < header.source.functions.size(); ++place) {
+    for (const std::string& word : header.source.functions[place].first)
+      header.functions_by_word[word].push_back(place);
+  }
   return header;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "abi/compiler.h"
 #include "abi/declarations.h"
 #include "abi/enums.h"
@@ -12,6 +14,8 @@ struct Header {
   Words include_flags;
   std::vector<Enum> enums;  // those of system headers too
   Preprocessed source;
+  // Places in `source.functions`, by each word of the first parameter.
+  std::map<std::string, std::vector<std::size_t>, std::less<>> functions_by_word;
 
   // Those called by one of `names`; without names, all but the system's. Throws CommandError.
   std::vector<const Enum*> choose(const Words& names) const;

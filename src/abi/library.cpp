@@ -114,16 +114,19 @@ std::vector<Member> Collector::take() {
   return members;
 }
 
+void FunctionList::add(const Member& member, const std::string& symbol) {
+  if (!seen_.emplace(member.file, symbol).second) return;
+  if (auto function = describe(symbol, member)) functions_.push_back(std::move(*function));
+}
+
 std::vector<Function> functions_with(std::string_view part, const std::vector<Member>& members) {
-  std::vector<Function> functions;
-  std::set<std::pair<std::string_view, std::string_view>> seen;
+  FunctionList list;
   for (const Member& member : members) {
     for (const std::string& symbol : member.functions) {
-      if (!contains(symbol, part) || !seen.emplace(member.file, symbol).second) continue;
-      if (auto function = describe(symbol, member)) functions.push_back(std::move(*function));
+      if (contains(symbol, part)) list.add(member, symbol);
     }
   }
-  return functions;
+  return list.take();
 }
 
 }  // namespace gpuship::abi

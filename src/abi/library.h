@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "abi/enums.h"
 #include "base/scratch_folder.h"
@@ -46,7 +47,18 @@ struct Function {
   std::optional<std::vector<std::string>> parameters;
 };
 
-// The functions with `part` in their symbol, each once.
+// Holds each symbol of a file once, and only those that might be called.
+class FunctionList {
+ public:
+  void add(const Member& member, const std::string& symbol);
+  std::vector<Function> take() { return std::move(functions_); }
+
+ private:
+  std::vector<Function> functions_;
+  std::set<std::pair<std::string_view, std::string_view>> seen_;
+};
+
+// The functions with `part` in their symbol.
 std::vector<Function> functions_with(std::string_view part, const std::vector<Member>& members);
 
 }  // namespace gpuship::abi

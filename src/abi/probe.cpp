@@ -18,13 +18,16 @@ bool is_float(std::string_view parameter) {
   return parameter == "float" || parameter == "double";
 }
 
+std::string_view passed_type(std::string_view parameter) {
+  strip_suffix(parameter, " const&");
+  return parameter;
+}
+
 bool can_be_called(const std::vector<std::string>& parameters, const Enum& type,
-                   const Header& header) {
+                   const Index& index) {
   const auto is_subject = [&](const std::string& each) { return is_parameter_of(each, type); };
   const auto is_simple = [&](const std::string& each) {
-    return is_integer(each) || is_float(each) ||
-           std::ranges::any_of(header.enums,
-                               [&](const Enum& other) { return is_parameter_of(each, other); });
+    return is_integer(each) || is_float(each) || index.is_header_enum(passed_type(each));
   };
   const auto floats = static_cast<std::size_t>(std::ranges::count_if(parameters, is_float));
   return std::ranges::count_if(parameters, is_subject) == 1 &&
@@ -52,29 +55,28 @@ std::string Sweep::call_text(std::int64_t value) const {
 }
 
 bool is_parameter_of(std::string_view parameter, const Enum& type) {
-  strip_suffix(parameter, " const&");
-  return parameter == type.name();
+  return passed_type(parameter) == type.name();
 }
 
 bool is_integer(std::string_view parameter) {
   constexpr std::array<std::string_view, 6> kTypes = {"bool", "char", "short",
                                                       "int",  "long", "long long"};
-  strip_suffix(parameter, " const&");
+  parameter = passed_type(parameter);
   if (!strip_prefix(parameter, "unsigned ")) strip_prefix(parameter, "signed ");
   return std::ranges::count(kTypes, parameter) > 0;
 }
 
-std::vector<Function> functions_taking(const Enum& type, const Header& header,
-                                       const std::vector<Member>& members) {
-  std::vector<Function> found = functions_with(last_name(type.name()), members);
+std::vector<Function> functions_taking(const Enum& type, const Header& header, const Index& index) {
+  std::vector<Function> found = index.functions_naming(last_name(type.name()));
   std::erase_if(found, [&](const Function& function) {
-    return !function.parameters || !can_be_called(*function.parameters, type, header);
+    return !function.parameters || !can_be_called(*function.parameters, type, index);
   });
+  std::set<std::string> declared_symbols;
   for (const Declaration& declared : header.functions_of(type)) {
     if (!declared.only_parameter || std::ranges::count(declared.first, "&") > 0) continue;
-    const std::string_view symbol = last_name(declared.name);
-    if (std::ranges::count(found, symbol, &Function::symbol) > 0) continue;
-    for (Function& function : functions_with(symbol, members)) {
+    const std::string symbol(last_name(declared.name));
+    if (!declared_symbols.insert(symbol).second) continue;
+    for (Function& function : index.functions_naming(symbol)) {
       function.parameters = {{type.name()}};
       if (function.symbol == symbol) found.push_back(std::move(function));
     }

@@ -2,6 +2,7 @@
 
 #include "abi/caller.h"
 #include "abi/header.h"
+#include "abi/index.h"
 
 namespace gpuship::abi {
 
@@ -22,8 +23,7 @@ bool is_parameter_of(std::string_view parameter, const Enum& type);
 bool is_integer(std::string_view parameter);
 
 // The functions that take `type` and, besides, only integers, enums and floats.
-std::vector<Function> functions_taking(const Enum& type, const Header& header,
-                                       const std::vector<Member>& members);
+std::vector<Function> functions_taking(const Enum& type, const Header& header, const Index& index);
 
 // Finds out how the function returns, for one whose symbol does not say.
 Callable with_return_kind(Callable callable, const std::vector<std::vector<Argument>>& trials,

@@ -110,6 +110,14 @@ def test_a_name_function_needs_none_in_the_header(text, flags):
         assert plain(enumerators).enums["wood::Chip"]["verdict"] == "confirmed"
 
 
+@pytest.mark.parametrize(("scope", "name"), [("v2", "Chip"), ("v12345", "ChipOfTheOldBlock")])
+def test_an_enum_is_found_in_a_symbol_after_a_name_that_ends_in_digits(scope, name):
+    declared = f"namespace {scope} {{ enum class {name} {{ %s }}; }}"
+    text = f"{declared % LIBRARY}\nconst char* name({scope}::{name} c) {{ {PICK} }}"
+    library = make("libw.so", OWN_CXX, "-shared", "-fPIC", source("w.cpp", text), "-o", "OUT")
+    assert Compared(library, source("w.h", declared % DRIFTED), "--probe").codes == DRIFT
+
+
 @builds_for_the_host
 def test_the_cuda_runtime_agrees_with_its_header_and_not_with_an_altered_one(tmp_path):
     shutil.copytree(CUDA / "include", tmp_path / "include", ignore=shutil.ignore_patterns("cccl"))
