@@ -56,7 +56,7 @@ void take(const Unit& unit, Attempt& attempt, const catalog::Catalog& catalog) {
   }
 }
 
-// Resolves the symbols of the images that were taken. All releases of nvlink do that alike.
+// Resolves the symbols of the images that were taken. That goes alike for each nvlink and target.
 class Linker {
  public:
   Linker(const Job& job, const Exports& exports, Attempt& result)
@@ -342,25 +342,22 @@ const std::vector<Exports::Place>& Exports::of(std::string_view name) const {
   return found == places_.end() ? nowhere : found->second;
 }
 
-std::vector<Attempt> attempts_for(const Job& job, const Exports& exports, const Target& target,
-                                  const std::vector<Version>& linkers, bool debug,
-                                  const catalog::Catalog& catalog) {
+std::vector<Attempt> Trial::attempts_for(const Target& target) {
   std::vector<Attempt> attempts;
-  for (const Version nvlink : linkers) {
-    if (has_target(nvlink, target, catalog)) attempts.push_back({target, nvlink});
+  for (const Version nvlink : linkers_) {
+    if (has_target(nvlink, target, catalog_)) attempts.push_back({target, nvlink});
   }
-  if (attempts.empty()) return {{target, linkers.back(), {}, {{Kind::no_such_target}}}};
-  for (const Unit& unit : job.units) {
-    for (Attempt& attempt : attempts) take(unit, attempt, catalog);
+  if (attempts.empty()) return {{target, linkers_.back(), {}, {{Kind::no_such_target}}}};
+  for (const Unit& unit : job_.units) {
+    for (Attempt& attempt : attempts) take(unit, attempt, catalog_);
   }
-  const Attempt* resolved = nullptr;
   for (Attempt& attempt : attempts) {
     if (attempt.verdict() == Verdict::fails) continue;
-    if (resolved != nullptr && resolved->choices == attempt.choices) {
-      attempt.faults = resolved->faults;
+    if (attempt.choices == last_resolved_.choices) {
+      attempt.faults = last_resolved_.faults;
     } else {
-      Linker(job, exports, attempt).run(debug);
-      resolved = &attempt;
+      Linker(job_, exports_, attempt).run(debug_);
+      last_resolved_ = attempt;
     }
   }
   return attempts;

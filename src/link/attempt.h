@@ -72,10 +72,24 @@ class Exports {
   std::map<std::string_view, std::vector<Place>> places_;
 };
 
-// One for each linker that has the target, or one that says that none has. With `debug`, as under
-// -G, functions that nothing calls are kept.
-std::vector<Attempt> attempts_for(const Job& job, const Exports& exports, const Target& target,
-                                  const std::vector<Version>& linkers, bool debug,
-                                  const catalog::Catalog& catalog);
+// Tries one job for one target after another. Its arguments must outlive it.
+class Trial {
+ public:
+  // With `debug`, as under -G, functions that nothing calls are kept.
+  Trial(const Job& job, const Exports& exports, const std::vector<Version>& linkers, bool debug,
+        const catalog::Catalog& catalog)
+      : job_(job), exports_(exports), linkers_(linkers), debug_(debug), catalog_(catalog) {}
+
+  // One for each linker that has the target, or one that says that none has.
+  std::vector<Attempt> attempts_for(const Target& target);
+
+ private:
+  const Job& job_;
+  const Exports& exports_;
+  const std::vector<Version>& linkers_;
+  bool debug_;
+  const catalog::Catalog& catalog_;
+  Attempt last_resolved_;  // the next linker or target often takes the same images
+};
 
 }  // namespace gpuship::link

@@ -118,10 +118,10 @@ Report predict(const Job& job, const Options& options, const catalog::Catalog& c
                 .linker_inferred = !options.nvlink};
   const Exports exports(job);
   Explainer explainer(job, exports, catalog);
+  Trial trial(job, exports, report.linkers, options.debug, catalog);
   for (const Target& target :
        options.targets.empty() ? default_targets(job, report.linkers, catalog) : options.targets) {
-    report.results.push_back(
-        explainer.add(attempts_for(job, exports, target, report.linkers, options.debug, catalog)));
+    report.results.push_back(explainer.add(trial.attempts_for(target)));
   }
   report.findings = explainer.findings(report.linkers);
   // A survey asks for no target, so none can fail it.
@@ -144,11 +144,11 @@ std::vector<Target> served_targets(const Job& job, const Options& options,
   for (const Target& target : every_target(linkers, catalog)) numbers.insert(target.sm);
   for (const Target& target : options.targets) numbers.insert(target.sm);
 
+  Trial trial(archives, exports, linkers, options.debug, catalog);
   std::vector<Target> served;
   for (const unsigned sm : numbers) {
     for (const Variant variant : {Variant::plain, Variant::specific}) {
-      const std::vector<Attempt> attempts =
-          attempts_for(archives, exports, {sm, variant}, linkers, options.debug, catalog);
+      const std::vector<Attempt> attempts = trial.attempts_for({sm, variant});
       if (std::ranges::all_of(attempts, [&](const Attempt& each) {
             return offers(archives, each, exports, needed);
           }))
