@@ -39,7 +39,9 @@ std::vector<LoadedImage> loaded_images(const Library& library, const Device& gpu
   for (std::size_t index = 0; index < outcomes.size(); ++index) {
     const Part& part = library.parts[index];
     if (!catalog::loads(outcomes[index].load)) continue;
-    if (part.links.empty() || outcomes[index].relinked) {
+    if (library.links.empty()) {
+      loaded.push_back({part.module, outcomes[index].image});
+    } else if (part.links.empty() || outcomes[index].relinked) {
       add(part.module);
     } else {
       for (const std::size_t link : part.links) add(library.links[link]);

@@ -14,8 +14,10 @@ using catalog::Load;
 
 Outcome direct(const Module& module, const Device& device, const catalog::Catalog& catalog) {
   const catalog::Selection selection = catalog::select(module, device);
-  Outcome outcome{
-      .load = selection.load, .reason = selection.reason, .disputed = selection.disputed};
+  Outcome outcome{.load = selection.load,
+                  .reason = selection.reason,
+                  .image = selection.image,
+                  .disputed = selection.disputed};
   if (const Image* image = selection.image) {
     outcome.floor = catalog::image_floor(*image, catalog);
     outcome.hollow = image->hollow && module.content == Content::kernels;

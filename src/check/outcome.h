@@ -13,8 +13,9 @@ namespace gpuship::check {
 struct Outcome {
   catalog::Load load = catalog::Load::missing;
   catalog::Floor floor;
-  std::string reason;           // where there is more to say than that no image fits
-  std::uint64_t ptx_bytes = 0;  // that the driver compiles
+  std::string reason;            // where there is more to say than that no image fits
+  const Image* image = nullptr;  // that the driver picks; for -rdc code, maybe that of the link
+  std::uint64_t ptx_bytes = 0;   // that the driver compiles
   bool relinked = false;
   bool disputed = false;
   bool hollow = false;  // an image loads, but it has none of the module's kernels
