@@ -1,6 +1,7 @@
 // The readers of logs, of files that users save, and of what they type.
 #include "abi/assertion.h"
 #include "abi/declarations.h"
+#include "abi/index.h"
 #include "abi/labels.h"
 #include "archive/wheel_record.h"
 #include "base/files.h"
@@ -71,11 +72,15 @@ void read_as_flag(const std::string& text) {
 
 void read_as_source(const std::string& text) {
   static const abi::Header header{
-      .enums = {{.names = {"Chip"}, .enumerators = {{"Oak", 0}, {"Yew", 7}}, .bytes = 4}}};
+      .enums = {{.names = {"Chip"},
+                 .enumerators = abi::Enumerators({{"Oak", 0}, {"Yew", 7}}),
+                 .bytes = 4}}};
   static const std::vector<abi::Member> members{
       {.callable = true, .functions = {"_Z5lanes4Chip", "name_of"}}};
   accepted([&] { abi::parse_assertion(text, header, members); });
   abi::Labels(header.enums.front()).find_in(abi::atoms_of(text));
+  const std::vector<abi::Member> with_text{{.functions = {text, "_Z" + text}}};
+  abi::Index(header, with_text).functions_naming("Chip");
   abi::read_preprocessed(text);
   scan::run_time_compiler(Bytes(text));
   object::family_name(text);
