@@ -287,8 +287,9 @@ std::vector<Standing> GapFinder::classify(const std::vector<Outcome>& outcomes,
   const bool unsupported = !library_.alternatives && little_loads(outcomes, supply) &&
                            !has_host_picked_code(library_, device);
   // A large file with machine code for the GPU was meant for it, and may only offer more to others.
-  const bool knows_gpu = traits_.size() >= kLargeFile &&
-                         std::ranges::count(outcomes, Load::native, &Outcome::load) > 0;
+  // A lone module or kernel shows no such thing: libraries keep one for all GPUs, to probe them.
+  const bool knows_gpu = traits_.size() >= kLargeFile && supply.kernels.size() > 1 &&
+                         std::ranges::count(outcomes, Load::native, &Outcome::load) > 1;
   for (std::size_t index = 0; index < standings.size(); ++index) {
     const Outcome& outcome = outcomes[index];
     auto& [gap, judged] = standings[index];

@@ -79,6 +79,16 @@ TEST_F(Check, AGapThatCouldBeMeantIsAWarningButNotRuns) {
   EXPECT_EQ(on("t4"), "partial warning:module-gap warning:module-gap");
 }
 
+TEST_F(Check, AProbeKernelDoesNotShowThatALargeFileIsMeantForAGpu) {
+  for (int index = 0; index < 40; ++index) add("sm_80 sm_90", fmt::format("work{}", index));
+  add(kGeneral, "probe");
+  EXPECT_EQ(on("t4"), "partial error:module-gap");
+  add(kGeneral, "probe");
+  EXPECT_EQ(on("t4"), "partial error:module-gap");
+  add_general(1);
+  EXPECT_EQ(on("t4"), "partial warning:module-gap");
+}
+
 TEST_F(Check, AFewNarrowModulesDoNotMakeALargeFilePartial) {
   add_general(40);
   add("sm_90 sm_100 sm_120", "clusters");
