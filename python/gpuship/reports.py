@@ -120,6 +120,24 @@ class ListArtifactRemark:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ListArtifactPackage:
+    path: str
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListArtifactHostFile:
+    path: str
+    host: str
+    windows: bool
+    soname: str | None
+    needed: list[str]
+    opened: list[str]
+    search_paths: list[str]
+    rpath: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class ListArtifactContainerImage:
     root: str
     host: str | None
@@ -134,6 +152,8 @@ class ListArtifact:
     remarks: list[ListArtifactRemark]
     download_bytes: int | None = None
     installed_bytes: int | None = None
+    packages: list[ListArtifactPackage] | None = None
+    host_files: list[ListArtifactHostFile] | None = None
     container_images: list[ListArtifactContainerImage] | None = None
 
 

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "check/findings.h"
-#include "check/packages.h"
 
 namespace gpuship::check {
 namespace {

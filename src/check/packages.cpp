@@ -12,21 +12,6 @@
 
 namespace gpuship::check {
 
-std::vector<InstalledFile> packages_in(const Inventory& inventory) {
-  if (inventory.download_bytes) return {};
-  std::vector<InstalledFile> at_top;
-  std::ranges::copy_if(inventory.files, std::back_inserter(at_top), [&](const InstalledFile& file) {
-    return !contains(inside(inventory.artifact, file.path), "/");
-  });
-  if (std::ranges::none_of(at_top, is_package_name, &InstalledFile::path)) return {};
-  // A source distribution goes to the same index.
-  std::erase_if(at_top, [](const InstalledFile& file) {
-    return !is_package_name(file.path) && !file.path.ends_with(".tar.gz") &&
-           !file.path.ends_with(".zip");
-  });
-  return at_top;
-}
-
 std::vector<Finding> find_emptied_packages(const Inventory& inventory,
                                            const catalog::Catalog& catalog) {
   std::set<std::string_view> with_code;

@@ -9,9 +9,6 @@
 // A folder of packages, such as dist/.
 namespace gpuship::check {
 
-// The archives at its top.
-std::vector<InstalledFile> packages_in(const Inventory& inventory);
-
 // A wheel without GPU code must not pass on the strength of the same project's other wheels.
 std::vector<Finding> find_emptied_packages(const Inventory& inventory,
                                            const catalog::Catalog& catalog);

@@ -7,6 +7,7 @@
 #include "check/gate.h"
 #include "cli/console.h"
 #include "cli/gate.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "policy/write.h"
 #include "report/annotations.h"
@@ -113,7 +114,13 @@ int run_check(const CommonFlags& common, const CheckFlags& flags) {
   if (options.kernels || output.wants(Format::html))
     scan_options.wants = scan::shows_loadable_kernels;
   if (flags.input.verify) scan_options.wants = [](const Module&, const Image&) { return true; };
-  std::vector<Inventory> inventories = scan_with_progress(flags.input.inputs, scan_options, pool);
+  Inputs inputs(flags.input);
+  if (inputs.has_listing() && (scan_options.find_opened_libraries || flags.input.verify))
+    throw CommandError("{} needs the files themselves, and not a saved listing",
+                       flags.input.verify ? "--verify" : "following libraries");
+  if (options.kernels && !inputs.listings_have_kernels())
+    throw CommandError("checking kernels needs a listing that `list --kernels --json` saved");
+  std::vector<Inventory> inventories = inputs.read(scan_options, pool);
   const std::vector<deps::Closure> closures =
       find_dependencies(inventories, flags, scan_options, pool);
   Reports reports = check::run_gate(inventories, closures, options, policy, catalog, pool);

@@ -4,6 +4,7 @@
 #include "check/gate.h"
 #include "cli/console.h"
 #include "cli/gate.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "diff/diff.h"
 #include "report/annotations.h"
@@ -12,48 +13,8 @@
 #include "report/json.h"
 #include "report/markdown.h"
 #include "report/sarif.h"
-#include "snapshot/snapshot.h"
 
 namespace gpuship::cli {
-namespace {
-
-Buffer content_of(const std::string& input, const scan::Options& options) {
-  if (options.piped.contains(input)) return options.piped.at(input);
-  try {
-    return map_file(input);
-  } catch (const InputError&) {
-    return {};  // A folder, or something that the scan will report.
-  }
-}
-
-// Saved listings come first: without kernels in one, the other side's need no decoding.
-std::vector<Inventory> read_sides(const DiffFlags& flags, bool& with_kernels, ThreadPool& pool) {
-  scan::Options options{.limits = flags.input.limits,
-                        .piped = read_pipes(flags.input),
-                        .names = std::make_shared<NamePool>()};
-  const std::vector<std::string>& inputs = flags.input.inputs;
-  std::vector<Inventory> sides(inputs.size());
-  std::vector<std::string> packages;
-  for (std::size_t side = 0; side < sides.size(); ++side) {
-    const Buffer file = content_of(inputs[side], options);
-    if (snapshot::is_snapshot(file.bytes())) {
-      sides[side] = snapshot::load(inputs[side], file.bytes(), options.names);
-      with_kernels = with_kernels && diff::has_kernels(sides[side]);
-    } else {
-      packages.push_back(inputs[side]);
-    }
-  }
-  if (with_kernels) options.wants = scan::shows_loadable_kernels;
-  if (flags.input.verify) options.wants = [](const Module&, const Image&) { return true; };
-  std::vector<Inventory> scanned = scan_with_progress(packages, options, pool);
-  auto next = scanned.begin();
-  for (Inventory& side : sides) {
-    if (!side.names) side = std::move(*next++);
-  }
-  return sides;
-}
-
-}  // namespace
 
 int run_diff(const CommonFlags& common, const DiffFlags& flags) {
   const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
@@ -64,9 +25,11 @@ int run_diff(const CommonFlags& common, const DiffFlags& flags) {
   const policy::Settings named{.gpus = named_gpus(flags.gate.gpus, catalog)};
 
   ThreadPool pool(common.jobs);
+  Inputs inputs(flags.input);
   check::Options options{.device_only = flags.gate.device_only || policy.device_only,
-                         .kernels = !flags.no_kernels};
-  const std::vector<Inventory> sides = read_sides(flags, options.kernels, pool);
+                         .kernels = !flags.no_kernels && inputs.listings_have_kernels()};
+  const std::vector<Inventory> sides =
+      inputs.read({.wants = options.kernels ? scan::shows_loadable_kernels : nullptr}, pool);
   if (output.wants(Format::text)) std::ranges::for_each(sides, refuse_if_unread);
   if (const auto platforms = check::platforms_of(sides.back()); platforms.size() == 1)
     options.platform = platforms.front();

@@ -9,6 +9,7 @@
 #include "check/gate.h"
 #include "cli/console.h"
 #include "cli/gate.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "policy/write.h"
 #include "report/check_parts.h"
@@ -39,8 +40,7 @@ int run_init(const CommonFlags& common, const InitFlags& flags) {
   const std::vector<Device> named = named_gpus(flags.gpus, catalog);
   const Destination destination = destination_of(common, flags);
   ThreadPool pool(common.jobs);
-  const std::vector<Inventory> inventories =
-      scan_with_progress(flags.input.inputs, {flags.input.limits}, pool);
+  const std::vector<Inventory> inventories = Inputs(flags.input).read({}, pool);
   if (complain_of_unreadable(inventories)) return kIncomplete;
 
   std::vector<check::ArtifactReport> reports;

@@ -82,17 +82,6 @@ std::string_view change_of(const GpuChange& change) {
   return after.floor->release > before.floor->release ? "worse" : "better";
 }
 
-bool has_kernels(const Inventory& inventory) {
-  return std::ranges::all_of(inventory.binaries, [](const Binary& binary) {
-    return std::ranges::all_of(binary.modules, [](const Module& module) {
-      return module.role == Role::host_picked ||
-             std::ranges::all_of(module.images, [&](const Image& image) {
-               return !can_decode(image) || kernels_of(module, image) != nullptr;
-             });
-    });
-  });
-}
-
 Report compare(const Inventory& before, const Inventory& after, const check::Options& options,
                const policy::Policy& policy, const catalog::Catalog& catalog) {
   check::Options judging{

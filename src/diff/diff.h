@@ -59,9 +59,6 @@ struct Report {
   check::ArtifactReport checked_after;
 };
 
-// True if the kernels of every image that the driver can be given were read.
-bool has_kernels(const Inventory& inventory);
-
 // With no GPUs in the settings, every generation is compared.
 Report compare(const Inventory& before, const Inventory& after, const check::Options& options,
                const policy::Policy& policy, const catalog::Catalog& catalog);

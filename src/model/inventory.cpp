@@ -112,6 +112,21 @@ bool is_package_name(std::string_view path) {
          path.ends_with(".rpm") || path.ends_with(".tar.bz2");
 }
 
+std::vector<InstalledFile> packages_in(const Inventory& inventory) {
+  if (inventory.download_bytes) return {};
+  std::vector<InstalledFile> at_top;
+  std::ranges::copy_if(inventory.files, std::back_inserter(at_top), [&](const InstalledFile& file) {
+    return !contains(inside(inventory.artifact, file.path), "/");
+  });
+  if (std::ranges::none_of(at_top, is_package_name, &InstalledFile::path)) return {};
+  // A source distribution goes to the same index.
+  std::erase_if(at_top, [](const InstalledFile& file) {
+    return !is_package_name(file.path) && !file.path.ends_with(".tar.gz") &&
+           !file.path.ends_with(".zip");
+  });
+  return at_top;
+}
+
 std::string platform_name(std::string_view host, bool windows) {
   if (host.empty()) return {};
   if (host == "x86-64") host = "64";
@@ -146,6 +161,17 @@ const std::vector<Kernel>* kernels_of(const Module& module, const Image& image) 
       return &*other.kernels;
   }
   return image.kernels ? &*image.kernels : nullptr;
+}
+
+bool has_kernels(const Inventory& inventory) {
+  return std::ranges::all_of(inventory.binaries, [](const Binary& binary) {
+    return std::ranges::all_of(binary.modules, [](const Module& module) {
+      return module.role == Role::host_picked ||
+             std::ranges::all_of(module.images, [&](const Image& image) {
+               return !can_decode(image) || kernels_of(module, image) != nullptr;
+             });
+    });
+  });
 }
 
 std::string capability_text(unsigned sm) {

@@ -220,6 +220,8 @@ struct Inventory {
 
 std::uint64_t installed_bytes(const Inventory& inventory);
 bool is_package_name(std::string_view path);
+// The archives at the top of a folder of packages, such as dist/.
+std::vector<InstalledFile> packages_in(const Inventory& inventory);
 // "linux-64", "linux-aarch64", "win-64", "win-arm64"; empty without a host.
 std::string platform_name(std::string_view host, bool windows);
 // `path` without the input that it is in; `path` itself if it is that input, or is outside it.
@@ -233,6 +235,9 @@ bool can_decode(const Image& image);
 bool repeats_a_cubin(const Module& module, const Image& image);
 // The image's kernels, or those of the cubin that it repeats. Null if neither was decoded.
 const std::vector<Kernel>* kernels_of(const Module& module, const Image& image);
+
+// True if the kernels of every image that the driver can be given were read.
+bool has_kernels(const Inventory& inventory);
 
 // "sm_100f", "compute_80", "lto_80", "gfx90a:xnack+".
 std::string target_name(ImageKind kind, const Target& target);

@@ -183,6 +183,19 @@ void write_list_json(const std::vector<Inventory>& inventories,
                          {"download_bytes", number_or_null(inventory.download_bytes)},
                          {"installed_bytes", installed_bytes(inventory)},
                          {"remarks", remarks}});
+    for (const InstalledFile& package : packages_in(inventory))
+      artifacts.back()["packages"].push_back({{"path", package.path}, {"bytes", package.bytes}});
+    Json& host_files = artifacts.back()["host_files"] = Json::array();
+    for (const Loadable& file : inventory.loadables) {
+      host_files.push_back({{"path", file.path},
+                            {"host", file.host},
+                            {"windows", file.windows},
+                            {"soname", filled_or_null(file.soname)},
+                            {"needed", file.needed},
+                            {"opened", file.opened},
+                            {"search_paths", file.search_paths},
+                            {"rpath", file.passes_paths_on}});
+    }
     for (const auto& [root, host, requirements, driver] : inventory.container_images) {
       artifacts.back()["container_images"].push_back(
           {{"root", root},

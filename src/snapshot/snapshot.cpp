@@ -162,6 +162,33 @@ ImageDemands read_demands(const Json& image) {
   return demands;
 }
 
+Loadable read_host_file(const Json& file) {
+  return {.path = file.at("path").get<std::string>(),
+          .host = file.at("host").get<std::string>(),
+          .windows = file.at("windows").get<bool>(),
+          .soname = maybe<std::string>(file, "soname").value_or(""),
+          .needed = file.at("needed").get<Strings>(),
+          .opened = file.at("opened").get<Strings>(),
+          .search_paths = file.at("search_paths").get<Strings>(),
+          .passes_paths_on = file.at("rpath").get<bool>()};
+}
+
+// Only packages and files with GPU code are listed, and the others make one entry.
+std::vector<InstalledFile> read_files(const Json& artifact, const std::vector<Binary>& binaries) {
+  std::vector<InstalledFile> files;
+  auto rest = artifact.at("installed_bytes").get<std::uint64_t>();
+  const auto add = [&](const std::string& path, std::uint64_t bytes) {
+    if (bytes > rest) return;
+    files.push_back({path, bytes});
+    rest -= bytes;
+  };
+  for (const Json& package : artifact.value("packages", Json::array()))
+    add(package.at("path").get<std::string>(), package.at("bytes").get<std::uint64_t>());
+  for (const Binary& binary : binaries) add(binary.path, binary.bytes);
+  files.push_back({"other files", rest});
+  return files;
+}
+
 Inventory read(std::string_view text, const std::shared_ptr<NamePool>& names) {
   Builder builder(*names);
   const Json root = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& value) {
@@ -181,13 +208,9 @@ Inventory read(std::string_view text, const std::shared_ptr<NamePool>& names) {
                       .binaries = std::move(builder.binaries),
                       .names = names,
                       .download_bytes = maybe<std::uint64_t>(artifact, "download_bytes")};
-  auto rest = artifact.at("installed_bytes").get<std::uint64_t>();
-  for (const Binary& binary : inventory.binaries) {
-    if (binary.bytes > rest) continue;
-    inventory.files.push_back({binary.path, binary.bytes});
-    rest -= binary.bytes;
-  }
-  inventory.files.push_back({"other files", rest});
+  inventory.files = read_files(artifact, inventory.binaries);
+  for (const Json& file : artifact.value("host_files", Json::array()))
+    inventory.loadables.push_back(read_host_file(file));
   for (const Json& remark : artifact.at("remarks")) {
     inventory.remarks.push_back({named(remark, "kind", Remark::Kind::unloadable),
                                  remark.at("path").get<std::string>(),
