@@ -8,18 +8,12 @@ import zipfile
 from collections import Counter
 
 import pytest
-from downloads import INPUTS, package
+from downloads import INPUTS, debian_package, package
 from hip import LLVM, code_object, plain_bundle
 from packages import saved
 from program import Checked, files, run, run_json
 from slimming import slim
 from toolchain import comparable_counts, cuobjdump_counts, library, source
-
-
-def debian_package(name):
-    if not any(INPUTS.glob(f"{name}_*.deb")):
-        subprocess.run(["apt-get", "download", name], cwd=INPUTS, check=True)
-    return next(INPUTS.glob(f"{name}_*.deb"))
 
 
 @pytest.mark.parametrize(
