@@ -32,17 +32,19 @@ install(FILES cmake/gpuship-config.cmake "${PROJECT_BINARY_DIR}/gpuship-config-v
         DESTINATION "${shared}/cmake/gpuship")
 install(FILES LICENSE docs/schema.json DESTINATION "${shared}/doc/gpuship")
 
-# A static program holds its libraries, and so must carry their notices.
+# A static program holds its libraries, and so must carry their notices. scripts/wheel asks for
+# them by their component.
+set(component COMPONENT notices EXCLUDE_FROM_ALL)
 if(GPUSHIP_STATIC)
-  foreach(package IN LISTS debian_packages ITEMS libc6-dev)
-    if(EXISTS "/usr/share/doc/${package}/copyright")
-      file(REAL_PATH "/usr/share/doc/${package}/copyright" notice)
-      install(FILES "${notice}" DESTINATION "${notices}" RENAME "${package}.txt")
-    endif()
-  endforeach()
-  foreach(licence LGPL-2.1 LGPL-3 GPL-3)
-    if(EXISTS "/usr/share/common-licenses/${licence}")
-      install(FILES "/usr/share/common-licenses/${licence}" DESTINATION "${notices}")
-    endif()
-  endforeach()
+  set(component "")
 endif()
+foreach(package IN LISTS debian_packages ITEMS libc6-dev)
+  if(EXISTS "/usr/share/doc/${package}/copyright")
+    file(REAL_PATH "/usr/share/doc/${package}/copyright" notice)
+    install(FILES "${notice}" DESTINATION "${notices}" RENAME "${package}.txt" ${component})
+  endif()
+endforeach()
+foreach(licence LGPL-2.1 LGPL-3 GPL-3)
+  install(FILES "/usr/share/common-licenses/${licence}" DESTINATION "${notices}" OPTIONAL
+          ${component})
+endforeach()

@@ -7,13 +7,13 @@ venv=$root/build/venv
 example_venv=$root/build/example-venv
 
 build_packages=(
-  g++ cmake ninja-build libarchive-dev libbz2-dev libcli11-dev libdeflate-dev libdw-dev
-  libexpat1-dev libfmt-dev libre2-dev libiberty-dev liblz4-dev liblzma-dev libssl-dev libtomlplusplus-dev
-  libzstd-dev nlohmann-json3-dev zlib1g-dev
+  g++ cmake ninja-build libarchive-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev
+  libdw-dev libexpat1-dev libfmt-dev libicu-dev libre2-dev libiberty-dev liblz4-dev liblzma-dev
+  libssl-dev libtomlplusplus-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3 python3-venv ca-certificates
-  cpio curl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm umoci zstd
+  cpio openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm umoci zstd
 )
 # ptxas and fatbinary of other releases, each in a folder of its own since their files collide.
 other_toolkits=(nvidia-cuda-nvcc-cu11==11.8.89 nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-nvcc==13.5.37)
