@@ -1,74 +1,96 @@
 #include "base/unicode.h"
 
+#include <unicode/ustring.h>
+#include <unicode/utf16.h>
+#include <utf8proc.h>
+
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <optional>
+#include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace gpuship {
 namespace {
 
+constexpr std::size_t kBlock = 256 * kKiB;
+constexpr UChar32 kReplacementCharacter = 0xFFFD;
+
 struct Character {
-  char32_t code;
-  std::size_t length;
+  std::string_view bytes;
+  std::optional<std::int32_t> code;  // nothing for a byte that is not UTF-8
 };
 
-bool is_surrogate(char32_t code) {
-  return code >= 0xD800 && code <= 0xDFFF;
-}
-bool is_continuation(char c) {
-  return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U;
-}
-
-std::optional<Character> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return Character{lead, 1};
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || text.size() < length) return std::nullopt;
-  char32_t code = lead & (0x7FU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    if (!is_continuation(c)) return std::nullopt;
-    code = (code << 6U) | (static_cast<unsigned char>(c) & 0x3FU);
-  }
-  const bool overlong =
-      code < 0x80 || (length > 2 && code < 0x800) || (length > 3 && code < 0x10000);
-  if (overlong || code > 0x10FFFF || is_surrogate(code)) return std::nullopt;
-  return Character{code, length};
+Character take_character(std::string_view& text) {
+  std::int32_t code = 0;
+  const auto length =
+      utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &code);
+  const Character next =
+      length > 0 ? Character{text.substr(0, length), code} : Character{text.substr(0, 1)};
+  text.remove_prefix(next.bytes.size());
+  return next;
 }
 
-bool steers_terminal(char32_t code) {
+bool steers_terminal(std::int32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+struct Encoding {
+  std::string_view mark;
+  std::optional<std::endian> utf16;
+};
+
+Encoding encoding_of(Bytes start) {
+  constexpr std::array<Encoding, 3> kMarked = {
+      {{"\xEF\xBB\xBF"}, {"\xFF\xFE", std::endian::little}, {"\xFE\xFF", std::endian::big}}};
+  for (const Encoding& encoding : kMarked) {
+    if (start.starts_with(encoding.mark)) return encoding;
   }
-  const unsigned trailing = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  for (unsigned left = trailing; left > 0; --left) {
-    text += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
-  }
+  return {};
 }
 
-std::string from_utf16(Bytes units, bool big_endian) {
-  const auto unit_at = [&](std::uint64_t offset) -> char32_t {
-    const auto unit = units.read<std::uint16_t>(offset, "a UTF-16 character");
-    return big_endian ? __builtin_bswap16(unit) : unit;
-  };
-  std::string text;
-  for (std::uint64_t offset = 0; offset < units.size(); offset += 2) {
-    char32_t code = unit_at(offset);
-    if (is_surrogate(code)) {
-      offset += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit_at(offset) & 0x3FFU);
+// ICU does this without its data, where iconv needs modules that a static program cannot load.
+class Decoder {
+ public:
+  // Each block but the last has an even size.
+  std::string decode(Bytes block, bool last) {
+    if (!encoding_) {
+      encoding_ = encoding_of(block);
+      block = block.from(encoding_->mark.size(), "text");
     }
-    append_utf8(text, code);
+    if (!encoding_->utf16) return std::string(block.text());
+
+    std::u16string units(block.size() / 2, u'\0');
+    block.text().copy(reinterpret_cast<char*>(units.data()), 2 * units.size());
+    if (encoding_->utf16 != std::endian::native) {
+      for (char16_t& unit : units) unit = __builtin_bswap16(unit);
+    }
+    units.insert(0, std::exchange(lead_surrogate_, {}));
+    if (!last && !units.empty() && U16_IS_LEAD(units.back())) {
+      lead_surrogate_ = units.back();
+      units.pop_back();
+    }
+
+    std::string text(3 * units.size(), '\0');
+    std::int32_t length = 0;
+    UErrorCode status = U_ZERO_ERROR;
+    u_strToUTF8WithSub(text.data(), static_cast<std::int32_t>(text.size()), &length, units.data(),
+                       static_cast<std::int32_t>(units.size()), kReplacementCharacter, nullptr,
+                       &status);
+    text.resize(length);
+    return text;
   }
-  return text;
-}
+
+  bool is_utf8() const { return encoding_ && !encoding_->utf16; }
+
+ private:
+  std::optional<Encoding> encoding_;
+  std::u16string lead_surrogate_;  // whose trail is in the next block
+};
 
 }  // namespace
 
@@ -78,32 +100,60 @@ std::string printable(std::string_view text) {
   }
   std::string safe;
   while (!text.empty()) {
-    const std::optional<Character> next = first_character(text);
-    const std::string_view bytes = text.substr(0, next ? next->length : 1);
-    if (next && !steers_terminal(next->code)) {
+    const auto [bytes, code] = take_character(text);
+    if (code && !steers_terminal(*code)) {
       safe += bytes;
     } else {
       for (const char c : bytes) safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
     }
-    text.remove_prefix(bytes.size());
   }
   return safe;
 }
 
 std::size_t display_width(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  if (bits < 0x80) return text.size();
+  std::size_t width = 0;
+  while (!text.empty())
+    width += utf8proc_charwidth(take_character(text).code.value_or(kReplacementCharacter));
+  return width;
+}
+
+bool has_byte_order_mark(Bytes file) {
+  return !encoding_of(file).mark.empty();
+}
+
+ByteSource as_utf8(ByteSource source) {
+  return [source = std::move(source), decoder = Decoder(), ready = std::string(),
+          at = std::size_t{0}, ended = false](MutableBytes out) mutable {
+    std::size_t filled = 0;
+    while (filled < out.size() && (at < ready.size() || !ended)) {
+      if (at == ready.size()) {
+        if (decoder.is_utf8()) return filled + source(out.subspan(filled));
+        std::vector<std::uint8_t> block(kBlock);
+        const std::size_t count = source(block);
+        ended = count < kBlock;
+        ready = decoder.decode(Bytes(block.data(), count), ended);
+        at = 0;
+      }
+      const std::size_t count = ready.copy(as_chars(out.subspan(filled)), out.size() - filled, at);
+      at += count;
+      filled += count;
+    }
+    return filled;
+  };
 }
 
 std::string decode_saved_text(Bytes file) {
-  if (file.starts_with("\xEF\xBB\xBF")) return std::string(file.from(3, "text").text());
-  if (file.starts_with("\xFF\xFE")) return from_utf16(file.from(2, "text"), false);
-  if (file.starts_with("\xFE\xFF")) return from_utf16(file.from(2, "text"), true);
-  // Without a mark, UTF-16 shows in the zero half of its first character.
-  const std::string_view text = file.text();
-  if (text.size() >= 2 && (text[0] == '\0') != (text[1] == '\0')) {
-    return from_utf16(file, text[0] == '\0');
-  }
-  return std::string(text);
+  if (encoding_of(file).utf16 && file.size() % 2 != 0)
+    throw InputError("it starts as UTF-16, but has an odd number of bytes; save it as UTF-8");
+  Decoder decoder;
+  std::string text;
+  for (std::uint64_t at = 0; at < file.size(); at += kBlock)
+    text += decoder.decode(file.from(at, "text").first(kBlock), file.size() - at <= kBlock);
+  if (contains(text, {"\0", 1})) throw InputError("{}", kNulInText);
+  return text;
 }
 
 }  // namespace gpuship

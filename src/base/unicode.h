@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/buffer.h"
 #include "base/bytes.h"
 
 namespace gpuship {
@@ -11,10 +12,21 @@ namespace gpuship {
 // UTF-8 become escapes such as \x1b.
 std::string printable(std::string_view text);
 
-// Characters in valid UTF-8, which stands in for the width on a terminal.
+// Columns on a terminal: two for a wide character, none for a combining one.
 std::size_t display_width(std::string_view text);
 
-// A file that a person saved, as UTF-8 without a byte order mark. Takes UTF-16 too.
+// The byte order mark gives the encoding: UTF-8, UTF-16LE or UTF-16BE. Text without one is UTF-8.
+bool has_byte_order_mark(Bytes file);
+
+// UTF-8 without a mark. A lone surrogate becomes U+FFFD, and half a code unit at the end is
+// dropped.
+ByteSource as_utf8(ByteSource source);
+
+// The same for all of a file that a person saved. Throws InputError if the text has a NUL, or ends
+// within a code unit.
 std::string decode_saved_text(Bytes file);
+
+inline constexpr std::string_view kNulInText =
+    "it has NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8";
 
 }  // namespace gpuship

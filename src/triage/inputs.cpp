@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/input_stream.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "codec/stream.h"
 #include "triage/junit.h"
 #include "triage/lines.h"
@@ -84,6 +85,12 @@ bool is_text(std::string_view start) {
              "\x7f"
              "ELF") &&
          static_cast<std::size_t>(odd) * 20 <= start.size();
+}
+
+// A NUL here and there is a program's output, and a run of them is the hole of a rotated log.
+bool is_strewn_with_nuls(std::string_view start) {
+  start = start.substr(0, 4 * kKiB);
+  return split(start, {"\0", 1}).size() > 2 + (start.size() / 20);
 }
 
 void scan_text(std::string_view start, const ByteSource& source, const Rules& rules, Trace& trace) {
@@ -180,6 +187,7 @@ Trace read_log(const Log& log, const Rules& rules, const Limits& limits, bool on
   const std::string_view start = Bytes(block.data(), source(block)).text();
   if (start.empty() && !fault.empty()) throw InputError("{}", fault);
   if (!is_text(start)) throw InputError("it is no text");
+  if (is_strewn_with_nuls(start)) throw InputError("{}", kNulInText);
   if (is_junit(start)) {
     read_junit(start, source, rules, trace);
   } else {

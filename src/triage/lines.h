@@ -1,14 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
-#include "base/buffer.h"
-
 namespace gpuship::triage {
-
-// UTF-8 without a byte order mark, from that or from UTF-16.
-ByteSource as_utf8(ByteSource source);
 
 // Cuts text into lines as it comes. A carriage return ends a piece too, which keeps the number of
 // its line. Of a huge line only the start and the end are kept.

@@ -239,12 +239,26 @@ def test_every_finding_code_is_explained_and_documented():
         assert any(f"`{code}`" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_users_catalog_adds_a_gpu(encoding, tmp_path):
     catalog = saved(tmp_path, "mine.toml", CATALOG.replace("\n", "\r\n").encode(encoding))
     result = Checked(ptx("80"), "x100", "--catalog", catalog).result
     assert (result["gpu"], result["verdict"], result["min_driver"]) == ("x100", "jit", "620")
     assert "x100" in run("gpus", env={"GPUSHIP_CATALOG": str(catalog)}).stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CATALOG.encode("utf-16-le"), "without a byte order mark"),
+        (CATALOG.encode("utf-16-be"), "without a byte order mark"),
+        (CATALOG.encode("utf-16") + b"#", "odd number of bytes"),
+    ],
+    ids=range(3),
+)
+def test_a_file_in_no_clear_encoding_is_refused(content, cause, tmp_path):
+    done = run("gpus", "--catalog", saved(tmp_path, "mine.toml", content))
+    assert (done.returncode, "mine.toml" in done.stderr, cause in done.stderr) == (2, True, True)
 
 
 @pytest.mark.parametrize(

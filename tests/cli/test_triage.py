@@ -50,8 +50,10 @@ def prefixed(prefix, text=BUILD):
         BUILD.replace("\n", "\r"),
         BUILD.encode("utf-8-sig"),
         BUILD.replace("\n", "\r\n").encode("utf-16"),
-        BUILD.encode("utf-16-le"),
-        BUILD.encode("utf-16-be"),
+        ("\ufeff" + BUILD).encode("utf-16-be"),
+        BUILD.replace("o\n", "o\ud83d\n", 1).encode("utf-16", "surrogatepass"),
+        BUILD.encode("utf-16") + b"x",
+        "\0" * 1000 + BUILD.replace("nvcc -c", "nvcc\0 -c"),
         gzip.compress(BUILD.encode("utf-16")),
         BUILD.replace(": error:", ": \x1b[1;31merror\x1b[0m\x1b[K:"),
         BUILD.replace("[1/3]", " 10%\r 50%\r[1/3]"),
@@ -65,7 +67,7 @@ def prefixed(prefix, text=BUILD):
         prefixed("  3>"),
         prefixed("npm error "),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_the_same_build_however_it_was_saved(triage, saved):
     log = triage(saved)
@@ -82,6 +84,14 @@ def test_utf16_characters_survive_the_edges_of_blocks(triage):
     for padding in (131_060, 131_061):
         log = triage(("x" * padding + "\na.c:1:1: error: " + "\U0001f600" * 9).encode("utf-16"))
         assert log["cause"]["text"].endswith(" " + "\U0001f600" * 9)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", [BUILD, "构建 " + BUILD, "Killed\n"], ids=range(3))
+def test_a_log_in_an_encoding_that_no_mark_names_is_refused(encoding, text, tmp_path):
+    (tmp_path / "log").write_bytes(text.encode(encoding))
+    done = run("triage", tmp_path / "log")
+    assert (done.returncode, "save it as UTF-8" in done.stdout + done.stderr) == (2, True)
 
 
 def test_standard_input():
