@@ -1,13 +1,34 @@
 #include "base/text.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <map>
 
 namespace gpuship {
+namespace {
+
+// Patterns come from flags, policies and the catalog, and each meets many names, so each is
+// compiled once. Threads that shared one would wait for its lock.
+const RE2& compiled_glob(std::string_view pattern) {
+  thread_local std::map<std::string, RE2, std::less<>> compiled;
+  if (const auto found = compiled.find(pattern); found != compiled.end()) return found->second;
+  std::string regex = "(?s)";
+  for (const char c : pattern) {
+    if (c == '*' || c == '?') {
+      regex += c == '*' ? ".*" : ".";
+    } else {
+      regex += RE2::QuoteMeta({&c, 1});
+    }
+  }
+  return compiled.try_emplace(std::string(pattern), regex, RE2::Latin1).first->second;
+}
+
+}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -60,22 +81,11 @@ std::string_view base_name(std::string_view path) {
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
-  std::size_t at = 0;
-  std::optional<std::pair<std::size_t, std::size_t>> retry;  // after the last *
-  for (std::size_t next = 0; next < text.size();) {
-    if (at < pattern.size() && pattern[at] == '*') {
-      retry = {++at, next};
-    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == text[next])) {
-      ++at;
-      ++next;
-    } else if (retry) {
-      at = retry->first;
-      next = ++retry->second;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+  // Most patterns are plain names, or differ from the text before their first wildcard.
+  const std::size_t wildcard = std::min(pattern.find('*'), pattern.find('?'));
+  if (wildcard == std::string_view::npos) return text == pattern;
+  return text.starts_with(pattern.substr(0, wildcard)) &&
+         RE2::FullMatch(text, compiled_glob(pattern));
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {

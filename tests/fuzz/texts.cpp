@@ -67,8 +67,6 @@ void read_as_flag(const std::string& text) {
   }
   parse_size(text);
   DottedVersion::parse(text);
-  const std::size_t half = text.size() / 2;
-  matches_glob(text.substr(0, half), text.substr(half));
 }
 
 void read_as_source(const std::string& text) {

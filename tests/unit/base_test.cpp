@@ -55,7 +55,40 @@ TEST(Unicode, SavedTextComesOutAsUtf8) {
   EXPECT_EQ(decode_saved_text(Bytes("\xEF\xBB\xBFx"sv)), "x");
   EXPECT_EQ(decode_saved_text(Bytes("\xFF\xFEx\0\xE9\0\x3D\xD8\x00\xDE"sv)), "xé\U0001F600");
   EXPECT_EQ(decode_saved_text(Bytes("\xFE\xFF\0x\x68\x38"sv)), "x核");
-  EXPECT_EQ(decode_saved_text(Bytes("x\0y\0"sv)), "xy");
+  EXPECT_EQ(decode_saved_text(Bytes("\xFF\xFE\x3D\xD8\n\0\x3D\xD8"sv)), "\uFFFD\n\uFFFD");
+  EXPECT_EQ(decode_saved_text(Bytes("\xFF\xFE"sv)), "");
+  EXPECT_THROW(decode_saved_text(Bytes("x\0y\0"sv)), InputError);
+  EXPECT_TRUE(has_byte_order_mark(Bytes("\xEF\xBB\xBF{}"sv)));
+  EXPECT_FALSE(has_byte_order_mark(Bytes("{\0}\0"sv)));
+}
+
+TEST(Unicode, PairsOfSurrogatesSurviveTheEdgesOfBlocks) {
+  using namespace std::string_view_literals;
+  std::string saved = "\xFF\xFE";
+  std::string text;
+  for (int count = 0; count < 200'000; ++count) {
+    saved += "\x3D\xD8\x00\xDE"sv;
+    text += "\U0001F600";
+  }
+  EXPECT_TRUE(decode_saved_text(Bytes(saved)) == text);
+}
+
+TEST(Unicode, WidthIsInColumns) {
+  EXPECT_EQ(display_width("sm_90"), 5);
+  EXPECT_EQ(display_width("größe"), 5);
+  EXPECT_EQ(display_width("核函数.so"), 9);
+  EXPECT_EQ(display_width("e\u0301"), 1);
+}
+
+TEST(Text, OnlyStarsAndQuestionMarksAreWildcards) {
+  EXPECT_TRUE(matches_glob("*/lib?.so*", "/a/b/libx.so"));
+  EXPECT_TRUE(matches_glob("*<(int)[2]>+\\d", "k<(int)[2]>+\\d"));
+  EXPECT_TRUE(matches_glob("a*?", "a\n\xff"));
+  EXPECT_TRUE(matches_glob("*größe*", "die größe"));
+  EXPECT_FALSE(matches_glob("*.so", "lib_so"));
+  EXPECT_FALSE(matches_glob("*.so", "lib.so.1"));
+  EXPECT_FALSE(matches_glob("lib", "lib.so"));
+  EXPECT_FALSE(matches_glob("lib?", "lib"));
 }
 
 bool satisfies(std::string_view have, std::string_view need) {
