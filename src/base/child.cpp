@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,8 +33,8 @@ struct Pipe {
   std::unique_ptr<Descriptor> writer;
 };
 
-std::optional<pid_t> spawn(std::vector<std::string> command, const Descriptor& input,
-                           const Pipe& output, const Pipe& errors) {
+std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& output,
+                           const Pipe& errors) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
@@ -43,7 +42,7 @@ std::optional<pid_t> spawn(std::vector<std::string> command, const Descriptor& i
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output.writer->number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.writer->number(), STDERR_FILENO);
   posix_spawnattr_t attributes;
@@ -57,9 +56,8 @@ std::optional<pid_t> spawn(std::vector<std::string> command, const Descriptor& i
   return error == 0 ? std::optional(child) : std::nullopt;
 }
 
-// False if `on_output` has had enough.
-bool read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point end,
-                       const OutputSink& on_output, ChildResult& result) {
+void read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point end,
+                       ChildResult& result) {
   std::array<pollfd, 2> pipes = {
       {{output.reader->number(), POLLIN, 0}, {errors.reader->number(), POLLIN, 0}}};
   std::string chunk(64 * kKiB, '\0');
@@ -73,36 +71,28 @@ bool read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point
       const ssize_t count = read(pipe.fd, chunk.data(), chunk.size());
       if (count <= 0) {
         pipe.fd = -1;
-      } else if (on_output && &pipe == pipes.data()) {
-        if (!on_output({chunk.data(), static_cast<std::size_t>(count)})) return false;
       } else if (text.size() < kMostOutput) {
         text.append(chunk, 0, static_cast<std::size_t>(count));
       }
     }
   }
-  return true;
 }
 
 }  // namespace
 
 std::optional<ChildResult> run_child(const std::vector<std::string>& command,
-                                     std::chrono::milliseconds deadline,
-                                     const OutputSink& on_output, std::string_view input) {
+                                     std::chrono::milliseconds deadline) {
   const Clock::time_point end = Clock::now() + deadline;
-  // Unlike a pipe, it takes any amount before the child reads.
-  const Descriptor source(memfd_create("input", MFD_CLOEXEC));
-  if (!write_all(source.number(), Bytes(input)) || lseek(source.number(), 0, SEEK_SET) != 0)
-    return std::nullopt;
   Pipe output;
   Pipe errors;
   if (!output.reader->valid() || !errors.reader->valid()) return std::nullopt;
-  const std::optional<pid_t> child = spawn(command, source, output, errors);
+  const std::optional<pid_t> child = spawn(command, output, errors);
   if (!child) return std::nullopt;
   output.writer.reset();
   errors.writer.reset();
 
   ChildResult result;
-  if (!read_until_closed(output, errors, end, on_output, result)) kill(-*child, SIGKILL);
+  read_until_closed(output, errors, end, result);
   int status = 0;
   while (waitpid(*child, &status, WNOHANG) == 0) {
     if (Clock::now() >= end) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,13 +18,8 @@ struct ChildResult {
 };
 
 // Runs a program from PATH, with no shell. At the deadline it is killed, with all that it started.
-// Nothing if it cannot be started. Every user of the machine can read `command`, so a secret goes
-// in `input`, its standard input.
-// If `on_output` is given it gets the standard output as it comes, and stops the child by
-// returning false. It must not throw.
-using OutputSink = std::function<bool(std::string_view)>;
+// Nothing if it cannot be started.
 std::optional<ChildResult> run_child(const std::vector<std::string>& command,
-                                     std::chrono::milliseconds deadline,
-                                     const OutputSink& on_output = {}, std::string_view input = {});
+                                     std::chrono::milliseconds deadline);
 
 }  // namespace gpuship

@@ -1,12 +1,10 @@
 #include "toolkit/mirror.h"
 
 #include <algorithm>
-#include <array>
 #include <thread>
 #include <utility>
 
 #include "base/buffer.h"
-#include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -14,46 +12,12 @@
 namespace gpuship::toolkit {
 namespace {
 
+using source::Transfer;
+using Outcome = Transfer::Outcome;
+
 constexpr std::uint64_t kLargestManifest = 16 * kMiB;
-constexpr std::chrono::hours kLongestTransfer{12};
 constexpr std::chrono::milliseconds kFirstWait{250};
 constexpr unsigned kMostDoublings = 6;
-
-// curl's exit codes.
-constexpr int kHttpError = 22;
-constexpr int kNoRanges = 33;
-constexpr std::array kHopeless = {1, 3, 47, 58, 60, 77};  // the address, or a certificate
-
-std::vector<std::string> curl_command(bool secure, std::uint64_t offset) {
-  return {"curl",
-          "--fail",
-          "--no-location-trusted",  // a .curlrc must not send the password to another host
-          "--location",
-          "--silent",
-          "--show-error",
-          "--globoff",
-          "--proto",
-          "=http,https",
-          "--proto-redir",
-          secure ? "=https" : "=http,https",
-          "--connect-timeout",
-          "30",
-          "--speed-limit",
-          "1",
-          "--speed-time",
-          "60",
-          "--continue-at",
-          std::to_string(offset),
-          "--write-out",
-          "%{stderr}\n%{http_code}",
-          "--config",
-          "-"};
-}
-
-// The address may have a password, so it goes to curl's standard input.
-std::string curl_config(const std::string& url) {
-  return fmt::format("url = \"{}\"\n", replace_all(replace_all(url, "\\", "\\\\"), "\"", "\\\""));
-}
 
 struct Address {
   std::string_view scheme;       // with its "://"
@@ -104,7 +68,7 @@ Mirror::Mirror(std::string_view address, unsigned retries, bool offline)
   if (!remote_) return;
   if (std::ranges::any_of(address, is_space))
     throw CommandError("--mirror has a space or a line break in it; write a space as %20");
-  // curl would take a part of the password for the host, and ask the name server for it.
+  // libcurl would take a part of the password for the host, and ask the name server for it.
   if (credentials.find_first_of("/?#") != std::string_view::npos)
     throw CommandError(
         "--mirror is ambiguous; write /, ? and # in a password as %2F, %3F and %23, and @ in a "
@@ -121,8 +85,8 @@ std::string Mirror::shown(const std::string& product, const std::string& path) c
   return fmt::format("{}/{}/redist/{}", shown_address_, product, path);
 }
 
-Mirror::Attempt Mirror::get(const std::string& place, std::uint64_t offset,
-                            const Sink& sink) const {
+Transfer Mirror::get(const std::string& place, std::uint64_t offset,
+                     const source::Sink& sink) const {
   if (!remote_) {
     if (!is_file(place)) return {Outcome::absent, "it is not there"};
     try {
@@ -136,25 +100,10 @@ Mirror::Attempt Mirror::get(const std::string& place, std::uint64_t offset,
   }
   if (offline_)
     return {Outcome::refused, "--offline forbids it, and no lock file and cache stand in"};
-  // Through a pipe, curl cannot go on writing after we are killed.
-  const auto result = run_child(curl_command(lower_case(place).starts_with("https:"), offset),
-                                kLongestTransfer, sink, curl_config(place));
-  if (!result) return {Outcome::refused, "downloads need the curl program"};
-  const std::vector<std::string_view> lines = split(result->errors, "\r\n");
-  const auto status = lines.empty() ? 0 : parse_number(lines.back()).value_or(0);
-  const std::string cause(lines.size() > 1 ? lines.front() : "the transfer was cut off");
-  if (result->exit_code == kNoRanges || status == 416) return {Outcome::no_resume, cause};
-  if (result->succeeded()) return {};
-  if (result->exit_code == kHttpError && (status == 404 || status == 410))
-    return {Outcome::absent, "it is not there"};
-  if (result->exit_code == kHttpError && status == 403) return {Outcome::forbidden, cause};
-  const bool for_good = result->exit_code == kHttpError
-                            ? status < 500 && status != 408 && status != 429
-                            : std::ranges::count(kHopeless, result->exit_code.value_or(0)) > 0;
-  return {for_good ? Outcome::refused : Outcome::broken, cause};
+  return source::download(place, offset, sink);
 }
 
-void Mirror::before_retry(unsigned failures, const Attempt& attempt,
+void Mirror::before_retry(unsigned failures, const Transfer& attempt,
                           const std::string& shown) const {
   const bool hopeless = attempt.outcome == Outcome::absent ||
                         attempt.outcome == Outcome::forbidden ||
@@ -170,7 +119,7 @@ void Mirror::before_retry(unsigned failures, const Attempt& attempt,
 Mirror::Reply Mirror::read(const std::string& product, const std::string& path) const {
   for (unsigned failures = 1;; ++failures) {
     std::string text;
-    const Attempt attempt = get(place(product, path), 0, [&](std::string_view more) {
+    const Transfer attempt = get(place(product, path), 0, [&](std::string_view more) {
       text += more.substr(0, kLargestManifest + 1);
       return text.size() <= kLargestManifest;
     });
@@ -209,7 +158,7 @@ void Mirror::fetch(const std::string& product, const std::string& path, std::uin
     if (!resumes) file.clear();
     std::uint64_t size = file.size();
     std::string fault;
-    const Attempt attempt = get(place(product, path), size, [&](std::string_view more) {
+    const Transfer attempt = get(place(product, path), size, [&](std::string_view more) {
       if (more.size() > bytes - size)
         fault = fmt::format("{} is longer than the {} that its manifest gives",
                             shown(product, path), counted(bytes, "byte"));
@@ -228,7 +177,7 @@ void Mirror::fetch(const std::string& product, const std::string& path, std::uin
     if (size == bytes) return;
     failures = size > furthest ? 0 : failures + 1;
     furthest = std::max(furthest, size);
-    const Attempt short_file{
+    const Transfer short_file{
         Outcome::broken,
         fmt::format("it ends after {} of {}", with_commas(size), counted(bytes, "byte"))};
     if (attempt.outcome == Outcome::whole && !remote_) failures = retries_ + 1;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +7,7 @@
 #include "base/growing_file.h"
 #include "base/progress.h"
 #include "base/version.h"
+#include "source/download.h"
 
 namespace gpuship::toolkit {
 
@@ -43,17 +43,12 @@ class Mirror {
              const GrowingFile& file, Progress& progress) const;
 
  private:
-  enum class Outcome : std::uint8_t { whole, absent, forbidden, no_resume, refused, broken };
-  struct Attempt {
-    Outcome outcome = Outcome::whole;
-    std::string cause;
-  };
-  using Sink = std::function<bool(std::string_view)>;
-
   std::string place(const std::string& product, const std::string& path) const;
-  Attempt get(const std::string& place, std::uint64_t offset, const Sink& sink) const;
+  source::Transfer get(const std::string& place, std::uint64_t offset,
+                       const source::Sink& sink) const;
   // Waits, or gives up.
-  void before_retry(unsigned failures, const Attempt& attempt, const std::string& shown) const;
+  void before_retry(unsigned failures, const source::Transfer& attempt,
+                    const std::string& shown) const;
 
   std::string address_;
   std::string shown_address_;

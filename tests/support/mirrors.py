@@ -3,12 +3,15 @@
 import hashlib
 import io
 import json
+import ssl
+import subprocess
 import tarfile
 import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 
 class Link(str):
@@ -69,7 +72,8 @@ class Mirror:
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        server, path = self.server, self.server.folder / self.path.lstrip("/")
+        # A proxy is asked for the whole address.
+        server, path = self.server, self.server.folder / urlsplit(self.path).path.lstrip("/")
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.ranges else 0
         server.requests.append((path.name, start))
         server.on_request(self)
@@ -104,13 +108,27 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def self_signed(folder, name="IP:127.0.0.1"):
+    """A certificate for `serving`, with its key beside it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-nodes", "-subj", "/CN=mirror", "-addext", f"subjectAltName={name}"]
+    command += ["-keyout", "mirror.key", "-out", "mirror.pem"]
+    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    return folder / "mirror.pem"
+
+
 @contextmanager
-def serving(folder, faults=(), ranges=True):
+def serving(folder, faults=(), ranges=True, certificate=None):
     """`faults` are dealt out to requests for archives: "drop", "busy" or "stall"."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.faults, server.ranges = folder, list(faults), ranges
         server.requests, server.released = [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         server.when_absent, server.forbidden, server.lists = 404, [], False
         server.moved_to, server.on_request = None, lambda _: None
         server.handle_error = lambda *_: None
