@@ -40,7 +40,7 @@ Symbols libcurl() {
 }  // namespace
 
 // A static program could open only libraries for the very glibc that it was built with.
-SharedLibrary::SharedLibrary(const std::string& name) : handle_(nullptr) {
+SharedLibrary::SharedLibrary(const std::string& name) {
   if (name != "libcurl.so.4") return;
   static Symbols symbols = libcurl();
   handle_ = &symbols;

@@ -19,7 +19,7 @@ class SharedLibrary {
  private:
   void* symbol(const char* name) const;
 
-  void* handle_;
+  void* handle_ = nullptr;
 };
 
 }  // namespace gpuship
