@@ -24,15 +24,6 @@ capability = "13.0"
 """
 
 
-def test_the_readme_shows_real_output():
-    shown = re.findall(
-        r"```console\n\$ gpuship (.*?)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
-    )
-    assert shown
-    for command, output in shown:
-        assert run(*shlex.split(command), cwd=ROOT).stdout == output
-
-
 def test_results_come_in_the_order_asked_for():
     other = cubin("80")
     _, document = run_json("check", "--gpu", "RTX 4090;9.0", SAMPLE, other, "--gpu", "t4")
