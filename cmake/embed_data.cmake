@@ -1,4 +1,4 @@
-# Writes a source file that defines gpuship::catalog::data_files() from the files given, and has
+# Writes a source file that defines gpuship::data_files() from the files given, and has
 # CMake run again when one of them changes.
 function(gpuship_embed_data output)
   set(rows "")
@@ -9,9 +9,9 @@ function(gpuship_embed_data output)
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   file(CONFIGURE OUTPUT "${output}" @ONLY CONTENT [[
-#include "catalog/data_files.h"
+#include "base/data_files.h"
 
-std::vector<gpuship::catalog::DataFile> gpuship::catalog::data_files() {
+std::vector<gpuship::DataFile> gpuship::data_files() {
   return {
 @rows@  };
 }

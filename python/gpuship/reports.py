@@ -81,6 +81,8 @@ class Finding:
     sources: list[str]
     policy_line: int | None = None
     reason: str | None = None
+    rule: str | None = None
+    rules: dict[str, int] | None = None
     missing_targets: list[str] | None = None
 
 

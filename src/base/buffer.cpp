@@ -130,22 +130,22 @@ std::shared_ptr<void> Workspace::borrow(std::uint64_t size) {
   if (!block.memory) return nullptr;
   return {block.memory.get(), [this, block](void* /*address*/) {
             const std::scoped_lock lock(mutex_);
-            spare_.push_back(block);
+            idle_.push_back(block);
           }};
 }
 
 Workspace::Block Workspace::take_block(std::uint64_t size) {
   const std::uint64_t capacity = block_capacity(size);
   const std::scoped_lock lock(mutex_);
-  const auto fitting = std::ranges::find(spare_, capacity, &Block::capacity);
-  if (fitting != spare_.end()) {
+  const auto fitting = std::ranges::find(idle_, capacity, &Block::capacity);
+  if (fitting != idle_.end()) {
     Block block = *fitting;
-    spare_.erase(fitting);
+    idle_.erase(fitting);
     return block;
   }
-  while (held_bytes_ + capacity > memory_bytes_ && !spare_.empty()) {
-    held_bytes_ -= spare_.front().capacity;
-    spare_.erase(spare_.begin());
+  while (held_bytes_ + capacity > memory_bytes_ && !idle_.empty()) {
+    held_bytes_ -= idle_.front().capacity;
+    idle_.erase(idle_.begin());
   }
   if (held_bytes_ + capacity > memory_bytes_) return {};
   Block block{map(capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1), capacity};

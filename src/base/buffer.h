@@ -77,7 +77,7 @@ class Workspace {
   std::mutex mutex_;
   std::uint64_t held_bytes_ = 0;
   // Kept because faulting in fresh pages costs as much as decoding into them.
-  std::vector<Block> spare_;
+  std::vector<Block> idle_;
 };
 
 }  // namespace gpuship

@@ -13,10 +13,7 @@
 #include "base/buffer.h"
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/input_stream.h"
 #include "base/new_file.h"
-#include "base/text.h"
-#include "base/unicode.h"
 
 namespace gpuship {
 namespace {
@@ -126,13 +123,6 @@ std::string normal_path(std::string_view path) {
   std::string normal = fs::path(path).lexically_normal();
   if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
   return normal;
-}
-
-std::string read_saved_text(const std::string& path, std::uint64_t most_bytes) {
-  const Buffer file = read_input(path, most_bytes);
-  if (file.bytes().size() > most_bytes)
-    throw InputError("is over the limit of {} MiB", most_bytes / kMiB);
-  return decode_saved_text(file.bytes());
 }
 
 std::optional<std::string> read_system_file(const std::string& path) {

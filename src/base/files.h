@@ -34,8 +34,6 @@ std::string real_path(const std::string& path);
 // Without "." and "..", by the text alone.
 std::string normal_path(std::string_view path);
 
-// A file that a person saved, as UTF-8. Throws InputError, also past `most_bytes`.
-std::string read_saved_text(const std::string& path, std::uint64_t most_bytes);
 // For the files of /sys and /proc, which cannot be mapped. Nothing if it cannot be read.
 std::optional<std::string> read_system_file(const std::string& path);
 

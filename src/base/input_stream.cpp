@@ -8,12 +8,10 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/files.h"
-#include "base/text.h"
 
 namespace gpuship {
 
-ByteSource open_input(const std::string& path) {
+ByteSource open_stream(const std::string& path) {
   // Non-blocking, or a FIFO that nobody writes to would hang a build.
   const auto file = std::make_shared<Descriptor>(
       path == "-" || path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -36,18 +34,6 @@ ByteSource open_input(const std::string& path) {
     }
     return filled;
   };
-}
-
-Buffer read_input(const std::string& path, std::uint64_t most_bytes) {
-  if (!is_pipe(path)) return map_file(path);
-  const ByteSource pipe = open_input(path);
-  std::uint64_t size = 0;
-  return Workspace::spool([&](MutableBytes out) {
-    const std::size_t count = pipe(out);
-    size += count;
-    if (size > most_bytes) throw InputError("is over the limit of {}", human_bytes(most_bytes));
-    return count;
-  });
 }
 
 }  // namespace gpuship

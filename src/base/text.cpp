@@ -76,10 +76,6 @@ void add_once(std::vector<std::string>& items, std::string_view item) {
   if (std::ranges::count(items, item) == 0) items.emplace_back(item);
 }
 
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.find_last_of("/!") + 1);
-}
-
 bool matches_glob(std::string_view pattern, std::string_view text) {
   // Most patterns are plain names, or differ from the text before their first wildcard.
   const std::size_t wildcard = std::min(pattern.find('*'), pattern.find('?'));

@@ -40,8 +40,6 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 void add_once(std::vector<std::string>& items, std::string_view item);
-// The last part of a path, nested ones ("pkg.whl!lib.so") included.
-std::string_view base_name(std::string_view path);
 
 // All of `text` against a pattern in which * is any text and ? any one character.
 bool matches_glob(std::string_view pattern, std::string_view text);

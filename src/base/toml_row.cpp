@@ -63,7 +63,7 @@ bool as_flag(const toml::node& node) {
   return flag->get();
 }
 
-std::string quoted(std::string_view text) {
+std::string toml_string(std::string_view text) {
   return '"' + replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 

@@ -18,7 +18,7 @@ std::string as_text(const toml::node& node);
 bool as_flag(const toml::node& node);
 
 // `text` as a TOML string.
-std::string quoted(std::string_view text);
+std::string toml_string(std::string_view text);
 
 class Row {
  public:
@@ -28,7 +28,7 @@ class Row {
 
   auto required(std::string_view key, const auto& convert) const {
     const toml::node* node = table_.get(key);
-    if (node == nullptr) fail(table_, "this entry needs " + quoted(key));
+    if (node == nullptr) fail(table_, "this entry needs " + toml_string(key));
     return convert(*node);
   }
 

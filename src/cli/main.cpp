@@ -2,18 +2,19 @@
 #include <new>
 
 #include "base/process.h"
-#include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/arguments.h"
+#include "commands/command.h"
+#include "commands/console.h"
 
 int main(int argc, char** argv) {
   gpuship::prepare_process();
   try {
     return gpuship::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
-    gpuship::cli::complain("out of memory");
-    return gpuship::cli::kIncomplete;
+    gpuship::complain("out of memory");
+    return gpuship::kIncomplete;
   } catch (const std::exception& error) {
-    gpuship::cli::complain(error.what());
-    return gpuship::cli::kIncomplete;
+    gpuship::complain(error.what());
+    return gpuship::kIncomplete;
   }
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/version.h"
+#include "model/finding_code.h"
 
 namespace gpuship {
 
@@ -25,8 +26,13 @@ struct Demand {
   std::optional<Version> rocm;
 };
 
+struct FiredRule {
+  std::string_view name;
+  std::size_t modules = 0;
+};
+
 struct Finding {
-  std::string code;
+  FindingCode code;
   Severity severity = Severity::error;
   std::vector<std::string> gpus;
   std::string path;
@@ -38,6 +44,7 @@ struct Finding {
   std::vector<std::string> sources;    // their source files or archive members, where known
   std::vector<std::string> missing;    // the targets that an arch list asks for in vain
   std::size_t modules = 0;             // how many are affected, unless it is a whole file
+  std::vector<FiredRule> rules;        // that judged a gap, the one with most modules first
   Demand demand;
 
   // The entry of the policy that has a say on it, and its reason if it accepts the finding.
@@ -46,7 +53,7 @@ struct Finding {
 };
 
 inline bool leaves_job_undone(const Finding& finding) {
-  return (finding.code == "unreadable" || finding.code == "not-slimmed") &&
+  return (finding.code == FindingCode::unreadable || finding.code == FindingCode::not_slimmed) &&
          finding.severity == Severity::error;
 }
 

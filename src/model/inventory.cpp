@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/nested_path.h"
 #include "base/text.h"
 
 namespace gpuship {
@@ -98,7 +99,7 @@ std::string common_place(const std::vector<const Binary*>& binaries) {
   for (const Binary* binary : binaries) {
     common = common.substr(0, std::ranges::mismatch(common, binary->path).in1 - common.begin());
   }
-  return std::string(common.substr(0, common.find_last_of("/!")));
+  return std::string(NestedPath(common).parent());
 }
 
 std::uint64_t installed_bytes(const Inventory& inventory) {
@@ -116,7 +117,7 @@ std::vector<InstalledFile> packages_in(const Inventory& inventory) {
   if (inventory.download_bytes) return {};
   std::vector<InstalledFile> at_top;
   std::ranges::copy_if(inventory.files, std::back_inserter(at_top), [&](const InstalledFile& file) {
-    return !contains(inside(inventory.artifact, file.path), "/");
+    return !contains(NestedPath(file.path).inside(inventory.artifact), "/");
   });
   if (std::ranges::none_of(at_top, is_package_name, &InstalledFile::path)) return {};
   // A source distribution goes to the same index.
@@ -134,11 +135,16 @@ std::string platform_name(std::string_view host, bool windows) {
   return fmt::format("{}-{}", windows ? "win" : "linux", host);
 }
 
-std::string_view inside(std::string_view artifact, std::string_view path) {
-  std::string_view rest = path;
-  if (artifact.empty() || !strip_prefix(rest, artifact) || rest.empty()) return path;
-  return artifact.ends_with('/') || strip_prefix(rest, "/") || strip_prefix(rest, "!") ? rest
-                                                                                       : path;
+std::vector<std::string> platforms_of(const Inventory& inventory) {
+  std::set<std::string> platforms;
+  for (const Binary& binary : inventory.binaries) {
+    if (!binary.host.empty()) platforms.insert(platform_name(binary.host, binary.windows));
+  }
+  if (platforms.empty()) {
+    for (const Loadable& file : inventory.loadables)
+      platforms.insert(platform_name(file.host, file.windows));
+  }
+  return {platforms.begin(), platforms.end()};
 }
 
 bool can_decode(const Image& image) {

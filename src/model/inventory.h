@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -16,6 +17,8 @@
 namespace gpuship {
 
 enum class Vendor : std::uint8_t { nvidia, amd };
+inline constexpr std::array kVendors = {Vendor::nvidia, Vendor::amd};
+
 enum class Variant : std::uint8_t { plain, family, specific };  // sm_100, sm_100f, sm_100a
 enum class Feature : std::uint8_t { any, off, on };             // gfx90a, :xnack-, :xnack+
 
@@ -28,6 +31,10 @@ struct Target {
 
   auto operator<=>(const Target&) const = default;
 };
+
+inline Vendor vendor_of(const Target& target) {
+  return target.chip.empty() ? Vendor::nvidia : Vendor::amd;
+}
 
 enum class ImageKind : std::uint8_t { cubin, ptx, lto, tile, amdgpu, spirv, bitcode, unknown };
 enum class Compression : std::uint8_t { none, lz4, zstd, zlib, xz };
@@ -93,7 +100,8 @@ struct Image {
   std::uint64_t decoded_bytes = 0;
   bool debug = false;
   bool has_functions = false;
-  bool hollow = false;  // smaller than any image of the module that has kernels, and has none
+  bool without_kernels =
+      false;  // smaller than any image of the module that has kernels, and has none
   std::optional<Version> ptx_isa;
   std::optional<Version> toolkit;  // of a cubin that was decoded
   unsigned cubin_abi = 0;
@@ -224,8 +232,8 @@ bool is_package_name(std::string_view path);
 std::vector<InstalledFile> packages_in(const Inventory& inventory);
 // "linux-64", "linux-aarch64", "win-64", "win-arm64"; empty without a host.
 std::string platform_name(std::string_view host, bool windows);
-// `path` without the input that it is in; `path` itself if it is that input, or is outside it.
-std::string_view inside(std::string_view artifact, std::string_view path);
+// The platforms of its host files with GPU code, or else of all its host files.
+std::vector<std::string> platforms_of(const Inventory& inventory);
 
 // Machine code, PTX and SPIR-V that we understand. LTO-IR is obfuscated.
 bool can_decode(const Image& image);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/nested_path.h"
 #include "base/text.h"
 #include "model/inventory.h"
 
@@ -31,10 +32,11 @@ std::string stable_path(std::string_view artifact, std::string_view path) {
   const bool library = contains(name, ".so") || name.ends_with(".dll") || name.ends_with(".pyd") ||
                        name.ends_with(".a");
   if (path == artifact && !library) return {};
-  std::string_view inner = inside(artifact, path);
+  std::string_view inner = NestedPath(path).inside(artifact);
   if (inner == path) inner = name;
-  for (const std::string_view versioned :
-       {"site-packages/", ".whl!", ".conda!", ".data/platlib/"}) {
+  for (const std::string& versioned :
+       {std::string("site-packages/"), NestedPath::of_member(".whl", ""),
+        NestedPath::of_member(".conda", ""), std::string(".data/platlib/")}) {
     if (const std::size_t at = inner.rfind(versioned); at != kNowhere)
       inner.remove_prefix(at + versioned.size());
   }

@@ -6,16 +6,18 @@
 #include <array>
 #include <map>
 
+#include "base/nested_path.h"
 #include "base/text.h"
-#include "object/demangle.h"
+#include "formats/object/demangle.h"
 
 namespace gpuship::policy {
 namespace {
 
-bool covers_code(const Accept& entry, std::string_view code) {
-  constexpr std::array<std::string_view, 9> kGaps = {
-      "no-code",     "module-gap",  "family-hole",    "jit-only",           "kernel-gap",
-      "stub-kernel", "trap-kernel", "dependency-gap", "missing-kernel-data"};
+bool covers_code(const Accept& entry, FindingCode code) {
+  constexpr std::array kGaps = {
+      FindingCode::no_code,     FindingCode::module_gap,     FindingCode::family_hole,
+      FindingCode::jit_only,    FindingCode::kernel_gap,     FindingCode::stub_kernel,
+      FindingCode::trap_kernel, FindingCode::dependency_gap, FindingCode::missing_kernel_data};
   return entry.codes.empty() ? std::ranges::count(kGaps, code) > 0
                              : std::ranges::count(entry.codes, code) > 0;
 }
@@ -30,10 +32,10 @@ bool covers_gpu(const Accept& entry, const Device& gpu) {
 
 // A pattern may leave out any of the folders and archives in front.
 bool covers_file(const Accept& entry, std::string_view path) {
-  const std::string plain = "/" + replace_all(path, "!", "/");
+  const std::string plain = "/" + NestedPath(path).flattened();
   return entry.files.empty() || std::ranges::any_of(entry.files, [&](std::string_view pattern) {
            if (!strip_prefix(pattern, "./")) strip_prefix(pattern, "/");
-           return matches_glob("*/" + replace_all(pattern, "!", "/"), plain);
+           return matches_glob("*/" + NestedPath(pattern).flattened(), plain);
          });
 }
 
@@ -86,7 +88,7 @@ Acceptor::Acceptor(const Policy& policy, const std::string& platform) {
       continue;
     if (entry.files.empty()) entries_[""].push_back(&entry);
     for (const std::string_view pattern : entry.files) {
-      const std::string_view name = pattern.substr(pattern.find_last_of("/!") + 1);
+      const std::string_view name = base_name(pattern);
       entries_[name.substr(0, name.find_first_of("*?"))].push_back(&entry);
     }
   }
@@ -97,7 +99,7 @@ std::set<const Accept*> Acceptor::candidates_for(std::string_view path) const {
   if (const auto any = entries_.find(""); any != entries_.end())
     found.insert(any->second.begin(), any->second.end());
   // A `*` also takes in slashes, so the pattern's last name may start at any of the path's.
-  for (const std::string_view name : gpuship::split(path, "/!")) {
+  for (const std::string_view name : NestedPath(path).components()) {
     for (std::size_t length = 1; length <= name.size(); ++length) {
       const std::string_view start = name.substr(0, length);
       const auto next = entries_.lower_bound(start);
@@ -108,71 +110,71 @@ std::set<const Accept*> Acceptor::candidates_for(std::string_view path) const {
   return found;
 }
 
-std::vector<Ruling> Acceptor::rule(std::string_view path, const Device* gpu,
+std::vector<Match> Acceptor::match(std::string_view path, const Device* gpu,
                                    const std::vector<Case>& cases) const {
-  std::vector<Ruling> rulings(cases.size());
+  std::vector<Match> matches(cases.size());
   for (const Accept* candidate : candidates_for(path)) {
     const Accept& entry = *candidate;
     if ((gpu != nullptr && !covers_gpu(entry, *gpu)) || !covers_file(entry, path)) continue;
-    std::vector<Ruling*> covered;
+    std::vector<Match*> covered;
     std::set<const Module*> modules;
     for (std::size_t index = 0; index < cases.size(); ++index) {
-      const bool open = rulings[index].entry == nullptr || rulings[index].over_limit;
+      const bool open = matches[index].entry == nullptr || matches[index].over_limit;
       if (!open || !covers_code(entry, cases[index].code) || !covers_kernels(entry, cases[index]) ||
           (!entry.targets.empty() && std::ranges::count(entry.targets, cases[index].target) == 0))
         continue;
       if (!covers_demand(entry.most, cases[index].demand)) continue;
       if (!exceeded(entry.most, cases[index].demand).empty()) {
-        rulings[index] = {&entry, true};
+        matches[index] = {&entry, true};
         continue;
       }
-      covered.push_back(&rulings[index]);
+      covered.push_back(&matches[index]);
       modules.insert(cases[index].module);
     }
     // Which of too many modules is the new one cannot be told, so none is accepted.
-    for (Ruling* ruling : covered)
-      *ruling = {&entry, modules.size() > entry.modules.value_or(SIZE_MAX)};
+    for (Match* each : covered) *each = {&entry, modules.size() > entry.modules.value_or(SIZE_MAX)};
   }
-  return rulings;
+  return matches;
 }
 
 std::vector<Finding> Acceptor::split(const Finding& finding,
                                      const std::vector<Device>& known) const {
   if (leaves_job_undone(finding)) return {finding};
-  const auto ruling_on = [&](const Device* gpu) {
-    return rule(finding.path, gpu, {{.code = finding.code, .demand = finding.demand}}).front();
+  const auto match_on = [&](const Device* gpu) {
+    return match(finding.path, gpu, {{.code = finding.code, .demand = finding.demand}}).front();
   };
-  std::map<Ruling, std::vector<std::string>> gpus_by_ruling;
-  if (finding.gpus.empty()) gpus_by_ruling[ruling_on(nullptr)];
+  std::map<Match, std::vector<std::string>> gpus_by_match;
+  if (finding.gpus.empty()) gpus_by_match[match_on(nullptr)];
   for (const std::string& name : finding.gpus)
-    gpus_by_ruling[ruling_on(&*std::ranges::find(known, name, &Device::name))].push_back(name);
+    gpus_by_match[match_on(&*std::ranges::find(known, name, &Device::name))].push_back(name);
   std::vector<Finding> parts;
-  for (const auto& [ruling, gpus] : gpus_by_ruling) {
+  for (const auto& [found, gpus] : gpus_by_match) {
     parts.push_back(finding);
     parts.back().gpus = gpus;
-    mark(parts.back(), ruling);
+    mark(parts.back(), found);
   }
   return parts;
 }
 
-void mark(Finding& finding, Ruling ruling) {
-  if (ruling.entry == nullptr) return;
-  finding.policy_line = ruling.entry->line;
-  if (ruling.over_limit) {
-    const std::string limit = exceeded(ruling.entry->most, finding.demand);
+void mark(Finding& finding, Match match) {
+  if (match.entry == nullptr) return;
+  finding.policy_line = match.entry->line;
+  if (match.over_limit) {
+    const std::string limit = exceeded(match.entry->most, finding.demand);
     finding.message +=
-        fmt::format(" The policy's entry on line {} accepts only {}.", ruling.entry->line,
-                    limit.empty() ? counted(ruling.entry->modules.value_or(0), "such module")
+        fmt::format(" The policy's entry on line {} accepts only {}.", match.entry->line,
+                    limit.empty() ? counted(match.entry->modules.value_or(0), "such module")
                                   : "up to " + limit);
   } else {
-    finding.accepted_because = ruling.entry->reason;
+    finding.accepted_because = match.entry->reason;
   }
 }
 
 std::vector<Finding> settle(std::vector<Finding>& findings, const Policy& policy,
                             std::optional<bool> jit) {
-  std::map<std::string, Severity> severities = policy.severities;
-  if (jit.has_value()) severities.try_emplace("jit-only", *jit ? Severity::note : Severity::error);
+  std::map<FindingCode, Severity> severities = policy.severities;
+  if (jit.has_value())
+    severities.try_emplace(FindingCode::jit_only, *jit ? Severity::note : Severity::error);
   for (Finding& finding : findings) {
     if (const auto own = severities.find(finding.code); own != severities.end())
       finding.severity = own->second;
@@ -188,8 +190,8 @@ std::vector<Finding> settle(std::vector<Finding>& findings, const Policy& policy
 std::vector<const Accept*> unused_entries(const Policy& policy, const Scope& scope) {
   std::vector<const Accept*> unused;
   for (const Accept& entry : policy.accepts) {
-    const auto any_in = [](const std::vector<std::string>& own, const std::set<std::string>& set) {
-      return std::ranges::any_of(own, [&](const std::string& each) { return set.contains(each); });
+    const auto any_in = [](const auto& own, const auto& set) {
+      return std::ranges::any_of(own, [&](const auto& each) { return set.contains(each); });
     };
     // Each of its GPUs must have been judged: the entry may be there for the one that was not.
     const bool gpus_judged = std::ranges::all_of(entry.gpus, [&](const Device& named) {

@@ -14,18 +14,19 @@ namespace gpuship::policy {
 
 // The smallest thing that can be accepted: some kernels of one module, or a whole file.
 struct Case {
-  std::string_view code;
+  FindingCode code;
   const Module* module = nullptr;
   std::span<const std::string_view> kernels;
   std::string_view target;  // of a claim
   Demand demand;
 };
 
-struct Ruling {
+// The entry that bears on a case, if any.
+struct Match {
   const Accept* entry = nullptr;
   bool over_limit = false;  // the entry fits, but allows fewer modules, or less than is asked for
 
-  auto operator<=>(const Ruling&) const = default;
+  auto operator<=>(const Match&) const = default;
 };
 
 class Acceptor {
@@ -33,11 +34,11 @@ class Acceptor {
   // `policy` must outlive it.
   Acceptor(const Policy& policy, const std::string& platform);
 
-  // One ruling for each case. They must be all the cases of that kind in the file, on that GPU.
-  std::vector<Ruling> rule(std::string_view path, const Device* gpu,
+  // One match for each case. They must be all the cases of that kind in the file, on that GPU.
+  std::vector<Match> match(std::string_view path, const Device* gpu,
                            const std::vector<Case>& cases) const;
 
-  // For a finding about a whole file: a copy for each ruling among its GPUs, which are in `known`.
+  // For a finding about a whole file: a copy for each match among its GPUs, which are in `known`.
   std::vector<Finding> split(const Finding& finding, const std::vector<Device>& known) const;
 
  private:
@@ -48,7 +49,7 @@ class Acceptor {
   std::map<std::string_view, std::vector<const Accept*>> entries_;
 };
 
-void mark(Finding& finding, Ruling ruling);
+void mark(Finding& finding, Match match);
 
 // Sets the severities that the policy asks for, puts errors first, and takes out what is accepted.
 std::vector<Finding> settle(std::vector<Finding>& findings, const Policy& policy,
@@ -59,7 +60,7 @@ struct Scope {
   std::vector<Device> gpus;
   bool all_gpus = false;  // they are all that the policy names
   std::set<std::string> platforms;
-  std::set<std::string> skipped_codes;
+  std::set<FindingCode> skipped_codes;
   std::set<unsigned> used_lines;
 };
 

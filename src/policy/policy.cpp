@@ -6,11 +6,13 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/needed_file.h"
+#include "base/nested_path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/toml_row.h"
-#include "catalog/gpu_names.h"
-#include "catalog/software.h"
+#include "compat/catalog/gpu_names.h"
+#include "compat/catalog/software.h"
+#include "source/source.h"
 
 namespace gpuship::policy {
 namespace {
@@ -166,17 +168,16 @@ class Reader {
             row.optional("expect", as_arch_list)};
   }
 
-  std::string code_named(const toml::node& node, std::string_view typed) const {
-    std::vector<std::string> codes;
-    codes.reserve(catalog_.explanations.size());
-    for (const catalog::Explanation& row : catalog_.explanations) codes.push_back(row.code);
-    return one_of(node, "finding code", typed, codes);
+  static FindingCode code_named(const toml::node& node, std::string_view typed) {
+    const std::string name =
+        one_of(node, "finding code", typed, {kFindingCodes.begin(), kFindingCodes.end()});
+    return static_cast<FindingCode>(std::ranges::find(kFindingCodes, name) - kFindingCodes.begin());
   }
 
-  std::pair<std::string, Severity> read_severity(std::string_view typed,
-                                                 const toml::node& node) const {
-    const std::string code = code_named(node, typed);
-    if (code == "unreadable") fail(node, "what could not be read never passes");
+  static std::pair<FindingCode, Severity> read_severity(std::string_view typed,
+                                                        const toml::node& node) {
+    const FindingCode code = code_named(node, typed);
+    if (code == FindingCode::unreadable) fail(node, "what could not be read never passes");
     const std::string name = one_of(node, "severity", as_text(node), {"error", "warning", "note"});
     if (name == "error") return {code, Severity::error};
     return {code, name == "warning" ? Severity::warning : Severity::note};
@@ -212,10 +213,11 @@ class Reader {
     return entry;
   }
 
-  static bool names_gpus(std::string_view code) {
-    return code != "bundled-driver" && code != "size-limit" && code != "claim-mismatch" &&
-           code != "unreadable" && code != "no-gpu-code" && code != "cannot-load" &&
-           code != "missing-library";
+  static bool names_gpus(FindingCode code) {
+    return code != FindingCode::bundled_driver && code != FindingCode::size_limit &&
+           code != FindingCode::claim_mismatch && code != FindingCode::unreadable &&
+           code != FindingCode::no_gpu_code && code != FindingCode::cannot_load &&
+           code != FindingCode::missing_library;
   }
 
   const catalog::Catalog& catalog_;
@@ -240,7 +242,7 @@ const toml::node* table_in_pyproject(const toml::table& file) {
 bool has_policy_table(const std::string& pyproject) {
   if (!is_file(pyproject)) return false;
   return in_needed_file("policy", pyproject, [&] {
-    const std::string text = read_saved_text(pyproject, kLargestFile);
+    const std::string text = source::read_text(pyproject, kLargestFile);
     // Another tool's broken file is not ours to refuse.
     return contains(lower_case(text), "ship") && table_in_pyproject(parse_toml(text)) != nullptr;
   });
@@ -302,7 +304,7 @@ Policy parse_policy(const std::string& path, std::string_view text,
 
 Policy load_policy(const std::string& path, const catalog::Catalog& catalog) {
   return parse_policy(
-      path, in_needed_file("policy", path, [&] { return read_saved_text(path, kLargestFile); }),
+      path, in_needed_file("policy", path, [&] { return source::read_text(path, kLargestFile); }),
       catalog);
 }
 

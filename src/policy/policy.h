@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/arch_list.h"
+#include "compat/catalog/arch_list.h"
 #include "model/device.h"
 #include "model/finding.h"
 
@@ -29,7 +29,7 @@ struct Settings {
 // Empty members match everything, except that `codes` then stands for the gaps in coverage.
 struct Accept {
   unsigned line = 0;
-  std::vector<std::string> codes;
+  std::vector<FindingCode> codes;
   std::vector<std::string> files;
   std::vector<std::string> kernels;
   std::vector<std::string> targets;
@@ -51,7 +51,7 @@ struct Policy {
   bool deps = false;
   bool device_only = false;
   bool strict = false;
-  std::map<std::string, Severity> severities;
+  std::map<FindingCode, Severity> severities;
   std::vector<Accept> accepts;
 
   Settings settings_for(const std::string& platform) const;

@@ -12,16 +12,17 @@
 #include "base/toml_row.h"
 #include "base/unicode.h"
 #include "model/stable_path.h"
+#include "source/source.h"
 
 namespace gpuship::policy {
 namespace {
 
-using toml_row::quoted;
+using toml_row::toml_string;
 
 struct Subject {
   std::string platform;
   std::string file;
-  std::string code;
+  FindingCode code;
   std::vector<std::string> targets;
   std::string limit;  // its line
 
@@ -74,8 +75,9 @@ void add_finding(const Finding& finding, ExtentByGpu& extents) {
 
 std::string entry_text(const Subject& subject, const Extent& extent,
                        const std::vector<std::string>& gpus) {
-  std::string text = fmt::format("code = {}\n", quoted(subject.code));
-  if (!subject.file.empty()) text += fmt::format("file = {}\n", quoted(pattern_for(subject.file)));
+  std::string text = fmt::format("code = {}\n", toml_string(name_of(subject.code)));
+  if (!subject.file.empty())
+    text += fmt::format("file = {}\n", toml_string(pattern_for(subject.file)));
   if (!subject.platform.empty()) text += list_line("platforms", {subject.platform});
   if (!subject.targets.empty()) text += list_line("targets", subject.targets);
   if (!gpus.front().empty()) text += list_line("gpus", gpus);
@@ -91,7 +93,7 @@ std::string list_line(std::string_view key, const std::vector<std::string>& item
   constexpr std::size_t kLongestLine = 100;
   std::vector<std::string> values;
   values.reserve(items.size());
-  for (const std::string& item : items) values.push_back(quoted(item));
+  for (const std::string& item : items) values.push_back(toml_string(item));
   std::string line = fmt::format("{} = [{}]\n", key, join(values, ", "));
   if (line.size() <= kLongestLine) return line;
   return fmt::format("{} = [\n  {},\n]\n", key, join(values, ",\n  "));
@@ -104,7 +106,7 @@ std::vector<std::string> accept_entries(const std::vector<Findings>& inputs,
   for (const Findings& input : inputs) {
     std::map<Subject, ExtentByGpu> subjects;
     for (const Finding& finding : input.findings) {
-      if (finding.severity == Severity::note || finding.code == "unused-accept" ||
+      if (finding.severity == Severity::note || finding.code == FindingCode::unused_accept ||
           leaves_job_undone(finding))
         continue;
       add_finding(finding, subjects[{input.platform, stable_path(input.artifact, finding.path),
@@ -116,7 +118,7 @@ std::vector<std::string> accept_entries(const std::vector<Findings>& inputs,
       for (const auto& [extent, gpus] : gpus_by_extent) {
         const std::string entry =
             fmt::format("[[{}accept]]\n{}reason = {}\n", in_tool_table ? "tool.gpuship." : "",
-                        entry_text(subject, extent, gpus), quoted(reason));
+                        entry_text(subject, extent, gpus), toml_string(reason));
         if (seen.insert(entry).second) entries.push_back(entry);
       }
     }
@@ -126,7 +128,8 @@ std::vector<std::string> accept_entries(const std::vector<Findings>& inputs,
 
 void append_entries(const Policy& policy, const std::vector<std::string>& entries,
                     const catalog::Catalog& catalog) {
-  const Buffer file = in_needed_file("policy", policy.path, [&] { return map_file(policy.path); });
+  const Buffer file =
+      in_needed_file("policy", policy.path, [&] { return source::read_file(policy.path); });
   std::string text = decode_saved_text(file.bytes());
   std::string_view line_end = contains(text, "\r\n") ? "\r\n" : "\n";
   if (contains(text, "\r") && !contains(text, "\n")) line_end = "\r";

@@ -1,8 +1,8 @@
 #include "scan/binaries.h"
 
-#include "amd/bundle.h"
-#include "amd/kernel_archives.h"
-#include "nvidia/fatbin.h"
+#include "formats/amd/bundle.h"
+#include "formats/amd/kernel_archives.h"
+#include "formats/nvidia/fatbin.h"
 #include "scan/embedded.h"
 #include "scan/host_file.h"
 #include "scan/image.h"
@@ -18,13 +18,13 @@ void set_loose(Binary& binary, FileFormat format, std::vector<Module> modules) {
 }
 
 void set_loose(Binary& binary, FileFormat format, const Image& image) {
-  set_loose(binary, format, {Module{.vendor = vendor_of(image), .images = {image}}});
+  set_loose(binary, format, {Module{.vendor = vendor_of(image.target), .images = {image}}});
 }
 
 }  // namespace
 
 Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Options& options,
-                   const Work& work, Harvest& harvest) {
+                   const Work& work, Contents& contents) {
   Binary binary{.path = path, .bytes = file.size()};
   switch (kind) {
     case FileKind::host_elf:
@@ -34,13 +34,13 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
       read_host_file(program, work, binary);
       if (options.on_host_file) options.on_host_file(path, program);
       if (const auto compiler = run_time_compiler(program)) {
-        harvest.remarks.push_back(
+        contents.remarks.push_back(
             {Remark::Kind::compiles_at_run_time, path, std::string(*compiler)});
       }
       if (!program.why_unloadable.empty())
-        harvest.remarks.push_back({Remark::Kind::unloadable, path, program.why_unloadable});
+        contents.remarks.push_back({Remark::Kind::unloadable, path, program.why_unloadable});
       if (program.kind != object::Program::Kind::object)
-        harvest.loadables.push_back(
+        contents.loadables.push_back(
             describe_loadable(program, path, options.find_opened_libraries));
       break;
     }

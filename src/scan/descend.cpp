@@ -4,20 +4,22 @@
 #include <deque>
 #include <map>
 
-#include "amd/data_layout.h"
-#include "archive/ar.h"
-#include "archive/cpio.h"
-#include "archive/image_manifest.h"
-#include "archive/rpm.h"
-#include "archive/tar.h"
-#include "archive/zip.h"
 #include "base/error.h"
+#include "base/nested_path.h"
 #include "base/text.h"
-#include "codec/encode.h"
+#include "formats/amd/data_layout.h"
+#include "formats/archive/ar.h"
+#include "formats/archive/cpio.h"
+#include "formats/archive/image_manifest.h"
+#include "formats/archive/rpm.h"
+#include "formats/archive/tar.h"
+#include "formats/archive/zip.h"
+#include "formats/codec/encode.h"
 #include "scan/binaries.h"
 #include "scan/file_tree.h"
 #include "scan/identify.h"
 #include "scan/inspect.h"
+#include "source/source.h"
 
 namespace gpuship::scan {
 namespace {
@@ -47,7 +49,8 @@ struct Location {
 class MemberPaths {
  public:
   explicit MemberPaths(const Location& archive)
-      : prefix_((archive.package.empty() ? archive.path : archive.package) + "!"),
+      : prefix_(
+            NestedPath::of_member(archive.package.empty() ? archive.path : archive.package, "")),
         depth_(archive.depth + 1) {}
 
   Location next(std::string_view name) {
@@ -88,15 +91,15 @@ bool needs_all_bytes(Bytes head, const Location& location, std::uint64_t size) {
                                   archive::could_be_image_document(location.path, head.text()));
 }
 
-Harvest merged(auto& parts) {
-  Harvest all;
-  for (Harvest& part : parts) all.add(std::move(part));
+Contents merged(auto& parts) {
+  Contents all;
+  for (Contents& part : parts) all.add(std::move(part));
   return all;
 }
 
 // A fault in one member is reported under its path, and the others are still read.
 template <typename Read>
-Harvest guarded(const Location& location, const Read& read) {
+Contents guarded(const Location& location, const Read& read) {
   try {
     return read();
   } catch (const InputError& error) {
@@ -105,17 +108,17 @@ Harvest guarded(const Location& location, const Read& read) {
 }
 
 // Notes a file that a ROCm library looks for by name. A zip of such files speaks through them.
-Harvest with_layout(const Location& location, Bytes head, Harvest harvest) {
+Contents with_layout(const Location& location, Bytes head, Contents contents) {
   const auto data = amd::data_file(location.path);
   if (data && identify(head, "") != FileKind::zip) {
-    harvest.remarks.push_back(
+    contents.remarks.push_back(
         {Remark::Kind::kernel_data, location.path, std::string(name_of(data->library))});
   }
-  return harvest;
+  return contents;
 }
 
 // Only the manifest says whether it is a part of an image, and that may come later.
-std::optional<Harvest::Digest> digest_of(const Location& location, Bytes bytes) {
+std::optional<Contents::Digest> digest_of(const Location& location, Bytes bytes) {
   const std::size_t digits = archive::digest_in_name(location.path).size();
   if (digits == 0 && base_name(location.path) != "layer.tar") return std::nullopt;
   const FileKind kind = identify(bytes, "");
@@ -123,12 +126,12 @@ std::optional<Harvest::Digest> digest_of(const Location& location, Bytes bytes) 
   if (kind == FileKind::other && bytes.size() >= kHeadBytes &&
       !archive::could_be_image_document(location.path, head.text()))
     return std::nullopt;
-  return Harvest::Digest{digits > 64 ? codec::sha512_in_hex(bytes) : codec::sha256_in_hex(bytes),
-                         kind != FileKind::compressed};
+  return Contents::Digest{digits > 64 ? codec::sha512_in_hex(bytes) : codec::sha256_in_hex(bytes),
+                          kind != FileKind::compressed};
 }
 
 void add_dangling_links(const Location& location, const std::vector<archive::Member>& members,
-                        Harvest& harvest) {
+                        Contents& contents) {
   const auto is_link_to_code = [](const archive::Member& member) {
     return !member.link.empty() && named_like_code(member.name);
   };
@@ -138,9 +141,9 @@ void add_dangling_links(const Location& location, const std::vector<archive::Mem
   if (tree.entries().contains("info/index.json")) return;  // a conda package of the older form
   for (const archive::Member& member : members) {
     if (is_link_to_code(member) && !tree.resolve(member.name))
-      harvest.remarks.push_back({Remark::Kind::dangling_link,
-                                 location.path + "!" + rooted(member.name),
-                                 "is a link to a file that is not there"});
+      contents.remarks.push_back({Remark::Kind::dangling_link,
+                                  NestedPath::of_member(location.path, rooted(member.name)),
+                                  "is a link to a file that is not there"});
   }
 }
 
@@ -149,17 +152,17 @@ class Descent {
   Descent(const Options& options, NamePool& names, const Work& work)
       : options_(options), names_(names), work_(work) {}
 
-  Harvest read(const Location& location, const Buffer& file) {
+  Contents read(const Location& location, const Buffer& file) {
     work_.progress.start_file(location.path);
-    Harvest harvest = with_layout(location, file.bytes(),
-                                  guarded(location, [&] { return read_by_kind(location, file); }));
+    Contents contents = with_layout(
+        location, file.bytes(), guarded(location, [&] { return read_by_kind(location, file); }));
     if (auto digest = digest_of(location, file.bytes()))
-      harvest.digests[location.path] = std::move(*digest);
-    return harvest;
+      contents.digests[location.path] = std::move(*digest);
+    return contents;
   }
 
  private:
-  Harvest read_by_kind(const Location& location, const Buffer& file) {
+  Contents read_by_kind(const Location& location, const Buffer& file) {
     const Bytes bytes = file.bytes();
     const FileKind kind = identify(bytes, location.path);
     switch (kind) {
@@ -190,15 +193,15 @@ class Descent {
         }
         return pass_over(location, bytes);
       default:
-        Harvest harvest;
+        Contents contents;
         std::vector<OpenBinary> library{
-            {read_binary(kind, bytes, location.path, options_, work_, harvest), file}};
-        finish_library(library, harvest);
-        return harvest;
+            {read_binary(kind, bytes, location.path, options_, work_, contents), file}};
+        finish_library(library, contents);
+        return contents;
     }
   }
 
-  static Harvest pass_over(const Location& location, Bytes head) {
+  static Contents pass_over(const Location& location, Bytes head) {
     if (const auto why = why_unreadable(head, location.path, location.asked_for)) {
       throw InputError("{}", *why);
     }
@@ -217,10 +220,10 @@ class Descent {
     return location;
   }
 
-  void finish_library(std::vector<OpenBinary>& library, Harvest& harvest) {
+  void finish_library(std::vector<OpenBinary>& library, Contents& contents) {
     std::erase_if(library, [](const OpenBinary& open) { return open.binary.modules.empty(); });
     inspect(library, options_, names_, work_);
-    for (OpenBinary& open : library) harvest.binaries.push_back(std::move(open.binary));
+    for (OpenBinary& open : library) contents.binaries.push_back(std::move(open.binary));
   }
 
   static std::vector<archive::Member> listing_if_linked(
@@ -237,7 +240,7 @@ class Descent {
     return listing;
   }
 
-  Harvest read_zip(const Location& location, Bytes bytes) {
+  Contents read_zip(const Location& location, Bytes bytes) {
     std::vector<archive::ZipMember> members = archive::read_zip(bytes, work_.budget, true);
     const std::vector<archive::Member> with_links = listing_if_linked(members);
     std::erase_if(members, [](const archive::ZipMember& member) {
@@ -262,23 +265,23 @@ class Descent {
     // Largest first, so that the others are read while it inflates.
     std::ranges::stable_sort(order, std::greater(),
                              [&](auto index) { return members[index].size; });
-    std::vector<Harvest> parts(members.size());
+    std::vector<Contents> parts(members.size());
     work_.pool.for_each(order.size(), [&](std::size_t position) {
       const std::size_t index = order[position];
       parts[index] = guarded(locations[index],
                              [&] { return read_zip_member(locations[index], members[index]); });
     });
-    Harvest harvest = merged(parts);
-    add_dangling_links(location, with_links, harvest);
-    if (location.installs && harvest.files.empty()) {
+    Contents contents = merged(parts);
+    add_dangling_links(location, with_links, contents);
+    if (location.installs && contents.files.empty()) {
       for (std::size_t index = 0; index < members.size(); ++index)
-        harvest.files.push_back(
+        contents.files.push_back(
             {locations[index].path, members[index].size, members[index].stored.size()});
     }
-    return harvest;
+    return contents;
   }
 
-  Harvest read_zip_member(const Location& location, const archive::ZipMember& member) {
+  Contents read_zip_member(const Location& location, const archive::ZipMember& member) {
     if (member.size > 2 * kHeadBytes) {
       std::vector<std::uint8_t> head = read_head(archive::open_zip_member(member));
       if (!needs_all_bytes(as_bytes(head), location, member.size)) {
@@ -288,7 +291,7 @@ class Descent {
     return read(location, archive::unpack_zip_member(member, work_));
   }
 
-  Harvest read_compressed(const Location& location, Bytes bytes) {
+  Contents read_compressed(const Location& location, Bytes bytes) {
     const ByteSource stream = codec::open_stream(
         codec::stream_format(bytes).value_or(codec::StreamFormat::stored), bytes);
     const ByteSource metered = [&](MutableBytes out) {
@@ -334,8 +337,8 @@ class Descent {
     return {{std::move(location), work_.workspace.collect(size, rewound(std::move(head), data))}};
   }
 
-  Harvest read_stream(const Location& location, FileKind kind, const ByteSource& source,
-                      bool compressed) {
+  Contents read_stream(const Location& location, FileKind kind, const ByteSource& source,
+                       bool compressed) {
     if (kind == FileKind::cpio) {
       archive::CpioReader cpio(source, work_.budget);
       return read_members(location, cpio);
@@ -344,35 +347,35 @@ class Descent {
     return read_members(location, tar);
   }
 
-  Harvest read_members(const Location& location, archive::MemberReader& reader) {
+  Contents read_members(const Location& location, archive::MemberReader& reader) {
     MemberPaths paths(location);
     std::mutex mutex;
-    std::deque<Harvest> parts;
+    std::deque<Contents> parts;
     std::vector<archive::Member> listing;
     bool ended = false;
     // A stream has one reader at a time, so two lanes suffice: one unpacks while the other scans.
     work_.pool.for_each(2, [&](std::size_t /*lane*/) {
       for (std::unique_lock lock(mutex); !ended; lock.lock()) {
         std::optional<std::pair<Location, Buffer>> member;
-        Harvest& part = parts.emplace_back();
+        Contents& part = parts.emplace_back();
         ended = true;
         part = guarded(location, [&] {
           member = take_member(reader, paths, listing);
-          return Harvest();
+          return Contents();
         });
         ended = !member;
         lock.unlock();
         if (member) part = read(member->first, member->second);
       }
     });
-    Harvest harvest = merged(parts);
+    Contents contents = merged(parts);
     for (const archive::Member& member : listing) {
       if (location.installs && !member.scanned_as.empty())
-        harvest.files.push_back({member.scanned_as, member.size});
+        contents.files.push_back({member.scanned_as, member.size});
     }
-    add_dangling_links(location, listing, harvest);
-    harvest.listings[location.path] = std::move(listing);
-    return harvest;
+    add_dangling_links(location, listing, contents);
+    contents.listings[location.path] = std::move(listing);
+    return contents;
   }
 
   static Buffer thin_member(const Location& archive, std::string_view name) {
@@ -380,11 +383,11 @@ class Descent {
       throw InputError("is only referred to by a thin archive, so it is not in the package");
     }
     const std::string folder = archive.path.substr(0, archive.path.rfind('/') + 1);
-    return map_file((name.starts_with('/') ? "" : folder) + std::string(name));
+    return source::read_file((name.starts_with('/') ? "" : folder) + std::string(name));
   }
 
-  Harvest read_deb(const Location& location, const Buffer& file,
-                   const std::vector<archive::ArMember>& members) {
+  Contents read_deb(const Location& location, const Buffer& file,
+                    const std::vector<archive::ArMember>& members) {
     for (const archive::ArMember& member : members) {
       if (member.name.starts_with("data.tar"))
         return read_by_kind(location.payload(), file.part(member.content));
@@ -393,7 +396,7 @@ class Descent {
   }
 
   // The members are inspected together, because together they are one library.
-  Harvest read_static_archive(const Location& location, const Buffer& file) {
+  Contents read_static_archive(const Location& location, const Buffer& file) {
     const bool thin = file.bytes().starts_with(archive::kThinArMagic);
     const std::vector<archive::ArMember> members = archive::read_ar(file.bytes(), work_.budget);
     if (!members.empty() && members.front().name == "debian-binary")
@@ -403,7 +406,7 @@ class Descent {
     locations.reserve(members.size());
     for (const archive::ArMember& member : members) locations.push_back(paths.next(member.name));
 
-    std::vector<Harvest> parts(members.size());
+    std::vector<Contents> parts(members.size());
     std::vector<OpenBinary> library(members.size());
     work_.pool.for_each(members.size(), [&](std::size_t index) {
       const Location& place = locations[index];
@@ -413,9 +416,9 @@ class Descent {
         const FileKind kind = identify(content.bytes(), "");
         // The stubs of a Windows import library are named after their DLL.
         if (kind == FileKind::other && content.bytes().starts_with({"\0\0\xFF\xFF", 4}))
-          return Harvest();
+          return Contents();
         if (kind != FileKind::host_elf && kind != FileKind::host_coff) return read(place, content);
-        Harvest part;
+        Contents part;
         Binary binary = read_binary(kind, content.bytes(), place.path, options_, work_, part);
         binary.archive = location.path;
         binary.member = index;
@@ -423,9 +426,9 @@ class Descent {
         return part;
       });
     });
-    Harvest harvest = merged(parts);
-    finish_library(library, harvest);
-    return harvest;
+    Contents contents = merged(parts);
+    finish_library(library, contents);
+    return contents;
   }
 
   const Options& options_;
@@ -435,8 +438,8 @@ class Descent {
 
 }  // namespace
 
-Harvest descend(const std::string& path, bool asked_for, const Buffer& file, const Options& options,
-                NamePool& names, const Work& work) {
+Contents descend(const std::string& path, bool asked_for, const Buffer& file,
+                 const Options& options, NamePool& names, const Work& work) {
   return Descent(options, names, work).read({path, 0, asked_for, "", asked_for}, file);
 }
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include "amd/bundle.h"
-#include "amd/code_object.h"
 #include "base/error.h"
 #include "base/magic_search.h"
-#include "codec/block.h"
+#include "formats/amd/bundle.h"
+#include "formats/amd/code_object.h"
+#include "formats/codec/block.h"
+#include "formats/nvidia/cubin.h"
+#include "formats/nvidia/fatbin.h"
+#include "formats/nvidia/ptx.h"
+#include "formats/object/elf.h"
 #include "model/placement.h"
-#include "nvidia/cubin.h"
-#include "nvidia/fatbin.h"
-#include "nvidia/ptx.h"
-#include "object/elf.h"
 #include "scan/image.h"
 
 namespace gpuship::scan {
@@ -30,9 +30,10 @@ struct Found {
 
 Found single_image(Image image) {
   const Payload payload = image.payload;
-  return {
-      Module{.vendor = vendor_of(image), .offset = payload.offset, .images = {std::move(image)}},
-      payload.stored_bytes};
+  return {Module{.vendor = vendor_of(image.target),
+                 .offset = payload.offset,
+                 .images = {std::move(image)}},
+          payload.stored_bytes};
 }
 
 Found try_container(Bytes bytes, const Work& work) {

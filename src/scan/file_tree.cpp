@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/nested_path.h"
 #include "base/text.h"
 
 namespace gpuship::scan {

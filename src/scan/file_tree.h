@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "archive/member.h"
+#include "formats/archive/member.h"
 
 namespace gpuship::scan {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "amd/bundle.h"
-#include "amd/kernel_archives.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/amd/bundle.h"
+#include "formats/amd/kernel_archives.h"
+#include "formats/nvidia/fatbin.h"
 #include "model/placement.h"
-#include "nvidia/fatbin.h"
 #include "scan/embedded.h"
 #include "scan/slim_record.h"
 

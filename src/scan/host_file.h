@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/work.h"
+#include "formats/object/program.h"
 #include "model/inventory.h"
-#include "object/program.h"
 
 namespace gpuship::scan {
 

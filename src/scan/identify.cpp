@@ -3,21 +3,22 @@
 #include <algorithm>
 #include <array>
 
-#include "amd/bundle.h"
-#include "amd/code_object.h"
-#include "amd/kernel_archives.h"
-#include "archive/ar.h"
-#include "archive/cpio.h"
-#include "archive/rpm.h"
 #include "base/error.h"
+#include "base/nested_path.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "codec/block.h"
-#include "nvidia/cubin.h"
-#include "nvidia/fatbin.h"
-#include "nvidia/ptx.h"
-#include "object/elf.h"
-#include "object/program.h"
+#include "formats/amd/bundle.h"
+#include "formats/amd/code_object.h"
+#include "formats/amd/kernel_archives.h"
+#include "formats/archive/ar.h"
+#include "formats/archive/cpio.h"
+#include "formats/archive/rpm.h"
+#include "formats/codec/block.h"
+#include "formats/nvidia/cubin.h"
+#include "formats/nvidia/fatbin.h"
+#include "formats/nvidia/ptx.h"
+#include "formats/object/elf.h"
+#include "formats/object/program.h"
 
 namespace gpuship::scan {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
-#include "codec/stream.h"
+#include "formats/codec/stream.h"
 
 namespace gpuship::scan {
 

@@ -2,13 +2,13 @@
 
 #include <array>
 
-#include "amd/code_object.h"
 #include "base/error.h"
-#include "codec/block.h"
-#include "codec/stream.h"
+#include "formats/amd/code_object.h"
+#include "formats/codec/block.h"
+#include "formats/codec/stream.h"
+#include "formats/nvidia/cubin.h"
+#include "formats/nvidia/ptx.h"
 #include "model/placement.h"
-#include "nvidia/cubin.h"
-#include "nvidia/ptx.h"
 
 namespace gpuship::scan {
 namespace {
@@ -85,7 +85,7 @@ Code read_code(const Image& image, Bytes decoded, bool figures) {
 bool start_shows_kernel(Bytes file, const Image& image) {
   if (image.kind == ImageKind::amdgpu && image.payload.compression == Compression::none)
     return amd::exports_kernel(stored_bytes(file, image.payload));
-  if (image.payload.packed_at || vendor_of(image) != Vendor::nvidia) return false;
+  if (image.payload.packed_at || vendor_of(image.target) != Vendor::nvidia) return false;
   std::array<std::uint8_t, 64 * kKiB> room;  // filled by the decoder
   Bytes start = stored_bytes(file, image.payload);
   if (image.payload.compression == Compression::zstd) {

@@ -43,8 +43,4 @@ bool start_shows_kernel(Bytes file, const Image& image);
 Image read_loose_elf(Bytes file);
 Image read_loose_ptx(Bytes file);
 
-inline Vendor vendor_of(const Image& image) {
-  return image.target.chip.empty() ? Vendor::nvidia : Vendor::amd;
-}
-
 }  // namespace gpuship::scan

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "archive/image_manifest.h"
+#include "formats/archive/image_manifest.h"
 #include "model/inventory.h"
 #include "scan/file_tree.h"
 

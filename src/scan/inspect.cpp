@@ -1,11 +1,15 @@
+// Learning what a verdict needs while decoding as little as possible.
+//
+// Headers give each image's target, but not whether it holds a kernel, and nvcc writes a fatbin for
+// every source file, even one without device code. Decoding all of a large library takes seconds,
+// where its headers take milliseconds. So we peek at the first block of each module's smallest
+// image, and decode one whole only if that shows no kernel, or if the kernels' names are wanted.
 #include "scan/inspect.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "catalog/select.h"
+#include "base/nested_path.h"
 #include "scan/image.h"
 
 namespace gpuship::scan {
@@ -35,7 +39,7 @@ class Inspector {
     for (const Place& place : places_) pool_names(*place.module);
     read_wanted_images();
     for_each_loadable([&](const Place& place) { learn_content(place); });
-    if (verdicts_need_names()) {
+    if (wants_names()) {
       for_each_loadable([&](const Place& place) { learn_names(place); });
     }
     learn_toolkit();
@@ -165,7 +169,7 @@ class Inspector {
         // Device libraries are large, and to prove that no target has a kernel would read all.
         if (image->decoded_bytes > kSmallImageBytes) return;
       }
-      image->hollow = true;
+      image->without_kernels = true;
     }
     const bool all_read = !images.empty() && std::ranges::all_of(module.images, [](const Image& i) {
       return i.not_understood.empty() && i.kind != ImageKind::bitcode;
@@ -173,19 +177,12 @@ class Inspector {
     if (module.content == Content::unread && all_read) module.content = Content::nothing;
   }
 
-  // Names tell a deliberate gap from a mistake, so they matter once modules differ in reach.
-  bool verdicts_need_names() const {
-    std::set<std::vector<catalog::Load>> reaches;
-    std::set<std::vector<std::string>> target_sets;
-    for (const Place& place : places_) {
-      const Module& module = as_built(*place.module);
-      if (module.role == Role::host_picked || !may_hold_code(module)) continue;
-      if (module.role == Role::prelink || module.role == Role::loose) return true;
-      if (!target_sets.insert(target_names({&module})).second) continue;
-      if (module.vendor == Vendor::amd && target_sets.size() > 1) return true;
-      reaches.insert(catalog::reach(module));
-    }
-    return reaches.size() > 1 || places_.size() <= kFewModules;
+  bool wants_names() const {
+    if (places_.size() <= kFewModules || !options_.wants_names) return true;
+    std::vector<const Module*> modules;
+    modules.reserve(places_.size());
+    for (const Place& place : places_) modules.push_back(place.module);
+    return options_.wants_names(modules);
   }
 
   void learn_names(const Place& place) {
@@ -213,7 +210,7 @@ class Inspector {
     }
   }
 
-  // The toolkit sets a driver floor, and only a decoded cubin records it.
+  // The toolkit sets a minimum driver, and only a decoded cubin records it.
   void learn_toolkit() {
     std::optional<std::pair<Place, Image*>> smallest;
     for (const Place& place : places_) {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "formats/object/program.h"
 #include "model/inventory.h"
-#include "object/program.h"
 
 namespace gpuship::scan {
 

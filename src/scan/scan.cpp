@@ -4,12 +4,11 @@
 #include <ranges>
 #include <set>
 
-#include "amd/data_layout.h"
-#include "archive/image_manifest.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/input_stream.h"
-#include "base/text.h"
+#include "base/nested_path.h"
+#include "formats/amd/data_layout.h"
+#include "formats/archive/image_manifest.h"
 #include "scan/descend.h"
 #include "scan/identify.h"
 #include "scan/layers.h"
@@ -21,14 +20,14 @@ struct Job {
   std::size_t input = 0;
   FolderEntry entry;
   bool asked_for = false;
-  Harvest harvest;
+  Contents contents;
 };
 
-Harvest remark_on(const FolderEntry& entry, Remark::Kind kind, std::string text) {
+Contents remark_on(const FolderEntry& entry, Remark::Kind kind, std::string text) {
   return {.remarks = {{kind, entry.path, std::move(text)}}};
 }
 
-Harvest unlisted(const FolderEntry& entry) {
+Contents unlisted(const FolderEntry& entry) {
   if (!entry.dangling) {
     return remark_on(entry, Remark::Kind::unreadable, "cannot be read: " + entry.error);
   }
@@ -36,12 +35,12 @@ Harvest unlisted(const FolderEntry& entry) {
   return remark_on(entry, Remark::Kind::dangling_link, "is a link to a file that is not there");
 }
 
-void drop_unowned_kernel_data(Harvest& harvest) {
+void drop_unowned_kernel_data(Contents& contents) {
   std::set<std::string_view> owned;
-  for (const std::string_view path : harvest.loadables | std::views::transform(&Loadable::path)) {
-    if (amd::is_miopen_library(path)) owned.insert(path.substr(0, path.find_last_of("/!")));
+  for (const std::string_view path : contents.loadables | std::views::transform(&Loadable::path)) {
+    if (amd::is_miopen_library(path)) owned.insert(NestedPath(path).parent());
   }
-  std::erase_if(harvest.remarks, [&](const Remark& remark) {
+  std::erase_if(contents.remarks, [&](const Remark& remark) {
     const auto file =
         remark.kind == Remark::Kind::kernel_data ? amd::data_file(remark.path) : std::nullopt;
     return file && amd::needs_library_beside(*file) && !owned.contains(file->folder);
@@ -52,7 +51,7 @@ void drop_unowned_kernel_data(Harvest& harvest) {
 
 bool makes_use_of(const std::string& path) {
   try {
-    const Buffer file = map_file(path);
+    const Buffer file = source::read_file(path);
     const Bytes head = file.bytes().first(kHeadBytes);
     return identify(head, path) != FileKind::other || amd::data_file(path) ||
            archive::could_be_image_document(path, head.text());
@@ -68,11 +67,13 @@ bool shows_loadable_kernels(const Module& module, const Image& image) {
 std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Options& options,
                             ThreadPool& pool, Progress& progress) {
   const auto names = options.names ? options.names : std::make_shared<NamePool>();
+  const auto source =
+      options.inputs ? options.inputs : std::make_shared<source::Inputs>(options.limits.file_bytes);
   std::vector<Inventory> inventories;
   std::vector<Job> jobs;
   for (const std::string& input : inputs) {
-    if (is_folder(input)) {
-      for (FolderEntry& entry : list_folder(input)) {
+    if (auto entries = source::files_in(input)) {
+      for (FolderEntry& entry : *entries) {
         jobs.push_back({inventories.size(), std::move(entry), false});
       }
     } else {
@@ -85,16 +86,13 @@ std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Option
   const auto read = [&](const Job& job) {
     if (!job.entry.error.empty()) return unlisted(job.entry);
     try {
-      const auto piped = options.piped.find(job.entry.path);
-      const Buffer file = piped != options.piped.end()
-                              ? piped->second
-                              : read_input(job.entry.path, options.limits.file_bytes);
+      const Buffer file = source->read(job.entry.path);
       Budget budget(options.limits, file.bytes().size());
       if (job.asked_for) inventories[job.input].download_bytes = file.bytes().size();
-      Harvest harvest = descend(job.entry.path, job.asked_for, file, options, *names,
-                                {pool, workspace, budget, progress});
-      if (harvest.files.empty()) harvest.files.push_back({job.entry.path, file.bytes().size()});
-      return harvest;
+      Contents contents = descend(job.entry.path, job.asked_for, file, options, *names,
+                                  {pool, workspace, budget, progress});
+      if (contents.files.empty()) contents.files.push_back({job.entry.path, file.bytes().size()});
+      return contents;
     } catch (const InputError& error) {
       return remark_on(job.entry, Remark::Kind::unreadable, error.what());
     } catch (const BudgetError& error) {
@@ -103,18 +101,18 @@ std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Option
       return remark_on(job.entry, Remark::Kind::unreadable, "needs more memory than there is");
     }
   };
-  pool.for_each(jobs.size(), [&](std::size_t index) { jobs[index].harvest = read(jobs[index]); });
+  pool.for_each(jobs.size(), [&](std::size_t index) { jobs[index].contents = read(jobs[index]); });
 
-  std::vector<Harvest> harvests(inventories.size());
-  for (Job& job : jobs) harvests[job.input].add(std::move(job.harvest));
+  std::vector<Contents> by_input(inventories.size());
+  for (Job& job : jobs) by_input[job.input].add(std::move(job.contents));
   for (std::size_t input = 0; input < inventories.size(); ++input) {
-    flatten_images(harvests[input]);
-    drop_unowned_kernel_data(harvests[input]);
-    inventories[input].container_images = std::move(harvests[input].container_images);
-    inventories[input].binaries = std::move(harvests[input].binaries);
-    inventories[input].remarks = std::move(harvests[input].remarks);
-    inventories[input].loadables = std::move(harvests[input].loadables);
-    inventories[input].files = std::move(harvests[input].files);
+    flatten_images(by_input[input]);
+    drop_unowned_kernel_data(by_input[input]);
+    inventories[input].container_images = std::move(by_input[input].container_images);
+    inventories[input].binaries = std::move(by_input[input].binaries);
+    inventories[input].remarks = std::move(by_input[input].remarks);
+    inventories[input].loadables = std::move(by_input[input].loadables);
+    inventories[input].files = std::move(by_input[input].files);
   }
   return inventories;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,8 +11,9 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "base/thread_pool.h"
+#include "formats/object/program.h"
 #include "model/inventory.h"
-#include "object/program.h"
+#include "source/source.h"
 
 namespace gpuship::scan {
 
@@ -27,9 +28,11 @@ struct Options {
   // Called, from any thread, for each host file, with GPU code or without.
   std::function<void(const std::string& path, const object::Program&)> on_host_file;
   bool find_opened_libraries = false;
-  // Inputs that the caller has read already, by name, since a pipe can be read only once.
-  std::map<std::string, Buffer> piped;
-  // One is made if this is null.
+  // Whether to decode an image of each of a file's modules for its kernels' names. Unset means yes.
+  std::function<bool(std::span<const Module* const>)> wants_names;
+  // For a caller that reads the inputs too. One is made if this is null.
+  std::shared_ptr<source::Inputs> inputs;
+  // So is this.
   std::shared_ptr<NamePool> names;
 };
 

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/json_text.h"
-#include "codec/block.h"
-#include "codec/encode.h"
+#include "formats/codec/block.h"
+#include "formats/codec/encode.h"
 
 namespace gpuship::scan {
 namespace {
@@ -26,7 +26,7 @@ std::string fingerprint(const Module& module) {
 
 Json image_json(const Image& image) {
   Json entry = {{"target", target_name(image)}, {"kind", name_of(image.kind)}};
-  if (image.hollow) entry["hollow"] = true;
+  if (image.without_kernels) entry["hollow"] = true;
   if (image.ptx_isa) entry["ptx_isa"] = image.ptx_isa->text();
   if (image.toolkit) entry["toolkit"] = image.toolkit->text();
   if (image.cubin_abi != 0) entry["cubin_abi"] = image.cubin_abi;
@@ -47,7 +47,7 @@ void restore(const Json& entry, const std::shared_ptr<const Json>& document, Mod
     original.images.push_back(
         {.kind = value_named(image.at("kind").get<std::string>(), ImageKind::unknown),
          .target = parse_target_name(image.at("target").get<std::string>()),
-         .hollow = image.value("hollow", false),
+         .without_kernels = image.value("hollow", false),
          .ptx_isa = Version::parse(image.value("ptx_isa", "")),
          .toolkit = Version::parse(image.value("toolkit", "")),
          .cubin_abi = image.value("cubin_abi", 0U)});
@@ -56,8 +56,8 @@ void restore(const Json& entry, const std::shared_ptr<const Json>& document, Mod
   module.kernel_names = names("kernels");
   module.linkage = {names("defined"), names("needed")};
   for (Image& image : module.images) {
-    image.hollow = std::ranges::any_of(original.images, [&](const Image& was) {
-      return was.hollow && was.kind == image.kind && was.target == image.target;
+    image.without_kernels = std::ranges::any_of(original.images, [&](const Image& was) {
+      return was.without_kernels && was.kind == image.kind && was.target == image.target;
     });
   }
   const auto both = std::make_shared<std::pair<Module, std::shared_ptr<const Json>>>(

@@ -188,3 +188,17 @@ def test_miopen_and_aotriton_gaps_are_warnings(tmp_path):
         packed["lib/aotriton.images/amd-gfx11xx/__signature__"] = b'{"AOTRITON_GIT_SHA1": "0"}'
         assert with_data(tmp_path, blas | packed, "gfx1100") == ("native", [])
         assert with_data(tmp_path, blas | packed, "gfx1101") == ("native", ["warning"])
+
+
+@pytest.mark.parametrize(
+    ("built", "gpu", "advised"),
+    [
+        ("gfx90a:xnack-", "gfx90a:xnack+", "gfx90a:xnack+"),
+        ("gfx906:sramecc-", "gfx906", "gfx906:sramecc+"),
+        ("gfx908:xnack-", "gfx90a:xnack+", "gfx90a"),
+    ],
+)
+def test_the_advised_target_builds_beside_the_old_one_and_closes_the_gap(built, gpu, advised):
+    fix = Checked(library(hip("fill", built)), gpu).only("no-code")["fix"]
+    assert f"--offload-arch={advised} " in fix
+    assert Checked(library(hip("fill", f"{built} {advised}")), gpu).verdict == "native"

@@ -21,8 +21,9 @@ def checked(listing, gpus, *flags):
 
 def finding_line(finding, gpus):
     where = "all" if finding["gpus"] == gpus.split(",") else ",".join(finding["gpus"])
+    rules = " ".join(f"({name})" for name in finding.get("rules", []))
     words = [f"{finding['severity']}[{finding['code']}]", where]
-    return " ".join(filter(None, [*words, finding["path"].partition("!")[2]]))
+    return " ".join(filter(None, [*words, finding["path"].partition("!")[2], rules]))
 
 
 def section_of(path):

@@ -1,24 +1,24 @@
 // The readers of binary formats, with the analyses and reports that trust what they give.
-#include "abi/dwarf.h"
-#include "archive/ar.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
-#include "catalog/gpu_names.h"
-#include "check/check.h"
-#include "deps/follow.h"
-#include "link/link.h"
-#include "report/check_text.h"
-#include "report/json.h"
-#include "report/link_report.h"
-#include "report/size_report.h"
+#include "commands/abi/dwarf.h"
+#include "commands/check/report.h"
+#include "commands/link/report.h"
+#include "commands/list/report.h"
+#include "commands/size/report.h"
+#include "commands/size/size.h"
+#include "commands/slim/package.h"
+#include "commands/toolkit/members.h"
+#include "compat/catalog/gpu_names.h"
+#include "compat/loader/follow.h"
+#include "compat/nvlink/predict.h"
+#include "findings/check.h"
+#include "formats/archive/ar.h"
 #include "scan/descend.h"
 #include "scan/identify.h"
 #include "scan/layers.h"
-#include "size/size.h"
-#include "slim/package.h"
-#include "snapshot/snapshot.h"
+#include "scan/listing.h"
 #include "targets.h"
-#include "toolkit/members.h"
 
 namespace gpuship::fuzz {
 namespace {
@@ -50,13 +50,13 @@ Inventory inventory_of(Bytes input, const scan::Options& options) {
   Inventory inventory{.artifact = "input", .names = std::make_shared<NamePool>()};
   accepted([&] {
     Room room(input);
-    scan::Harvest harvest =
+    scan::Contents contents =
         scan::descend("input", true, Buffer(input), options, *inventory.names, room.work());
-    scan::flatten_images(harvest);
-    inventory.binaries = std::move(harvest.binaries);
-    inventory.remarks = std::move(harvest.remarks);
-    inventory.loadables = std::move(harvest.loadables);
-    inventory.files = std::move(harvest.files);
+    scan::flatten_images(contents);
+    inventory.binaries = std::move(contents.binaries);
+    inventory.remarks = std::move(contents.remarks);
+    inventory.loadables = std::move(contents.loadables);
+    inventory.files = std::move(contents.files);
   });
   if (inventory.files.empty()) inventory.files.push_back({"input", input.size()});
   return inventory;
@@ -76,32 +76,32 @@ void check_and_list(Bytes input) {
               .find_opened_libraries = true})};
   const Inventory& inventory = inventories.front();
   if (inventory.binaries.empty()) return;
-  const std::vector<check::ArtifactReport> reports{
-      check::check(inventory, {.settings = {.gpus = gpus()}, .kernels = true}, tables(), {},
-                   deps::look_inside(inventory))};
-  report::Page page(false);
-  report::write_check_text(reports, {}, page);
-  report::check_json(reports, "");
-  size::Report sizes = size::attribute({&inventory});
-  sizes.options = size::find_options({&inventory}, sizes, gpus(), tables());
-  report::write_size_text(sizes, {}, page);
-  require(page.take().find('\x1b') == std::string::npos, "a report has no escape character");
+  const std::vector<findings::Report> reports{
+      findings::check(inventory, {.settings = {.gpus = gpus()}, .kernels = true}, tables(), {},
+                      loader::look_inside(inventory))};
+  render_all(check::formats(), {reports, {&inventory}, tables()});
+  size::Report report{sizes::attribute({&inventory})};
+  report.options = size::find_options({&inventory}, report, gpus(), tables());
+  render_all(size::formats(),
+             {.report = report, .inventories = {&inventory}, .gpus = gpus(), .catalog = tables()});
 
   std::string listing;
-  report::write_list_json(inventories, {}, {.kernels = true}, room.work().pool,
-                          [&](std::string_view part) { listing += part; });
-  require(accepted([&] { snapshot::load("listing", Bytes(listing), inventory.names); }),
+  list::write_list_json(inventories, {}, {.kernels = true}, room.work().pool,
+                        [&](std::string_view part) { listing += part; });
+  require(accepted([&] { scan::load_listing("listing", Bytes(listing), inventory.names); }),
           "a saved listing can be read back");
 }
 
 void predict_links(Bytes input) {
-  link::Collector collector;
+  nvlink::Collector collector;
   const std::vector<Inventory> inventories{inventory_of(input, collector.scan_options(kLimits))};
-  report::LinkView view;
-  for (const link::Job& job : collector.jobs(inventories)) {
-    accepted([&] { view.links.push_back(link::predict(job, {.nvlink = {{13, 0}}}, tables())); });
+  link::Answer answer;
+  for (const nvlink::Job& job : collector.jobs(inventories)) {
+    accepted([&] {
+      answer.links.push_back(link::explain(job, {.nvlink = {{13, 0}}}, false, tables()));
+    });
   }
-  report::link_json(view);
+  render_all(link::formats(), answer);
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/limits.h"
-#include "catalog/catalog.h"
+#include "commands/reporter.h"
+#include "compat/catalog/catalog.h"
 
 // Runs the target that GPUSHIP_FUZZ names.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -35,6 +36,14 @@ const catalog::Catalog& tables();
 std::string as_file(Bytes content);
 // Aborts unless it holds.
 void require(bool holds, std::string_view claim);
+
+template <typename Answer>
+void render_all(const Formats<Answer>& formats, const Answer& answer) {
+  for (const Format& format : formats.offered()) {
+    require(formats.render(format, answer, false).find('\x1b') == std::string::npos,
+            "a report has no escape character");
+  }
+}
 
 // Bad input may be refused in these ways, and in no other.
 template <typename Read>

@@ -1,27 +1,28 @@
 // The readers of logs, of files that users save, and of what they type.
-#include "abi/assertion.h"
-#include "abi/declarations.h"
-#include "abi/index.h"
-#include "abi/labels.h"
-#include "archive/wheel_record.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "catalog/arch_list.h"
-#include "catalog/gpu_names.h"
-#include "catalog/software.h"
-#include "diff/diff.h"
-#include "object/demangle.h"
-#include "plan/plan.h"
+#include "commands/abi/assertion.h"
+#include "commands/abi/declarations.h"
+#include "commands/abi/index.h"
+#include "commands/abi/labels.h"
+#include "commands/diff/diff.h"
+#include "commands/diff/report.h"
+#include "commands/gpus/report.h"
+#include "commands/plan/plan.h"
+#include "commands/toolkit/manifest.h"
+#include "commands/triage/inputs.h"
+#include "commands/triage/report.h"
+#include "compat/catalog/arch_list.h"
+#include "compat/catalog/gpu_names.h"
+#include "compat/catalog/software.h"
+#include "formats/archive/wheel_record.h"
+#include "formats/object/demangle.h"
 #include "policy/policy.h"
-#include "report/diff_text.h"
-#include "report/json.h"
-#include "report/triage_report.h"
 #include "scan/identify.h"
-#include "snapshot/snapshot.h"
+#include "scan/listing.h"
+#include "source/source.h"
 #include "targets.h"
-#include "toolkit/manifest.h"
-#include "triage/inputs.h"
 
 namespace gpuship::fuzz {
 namespace {
@@ -32,13 +33,11 @@ bool is_code(Bytes input) {
 
 void use_listing(const std::string& path) {
   const Inventory saved =
-      snapshot::load(path, map_file(path).bytes(), std::make_shared<NamePool>());
+      scan::load_listing(path, map_file(path).bytes(), std::make_shared<NamePool>());
   const Inventory nothing{.artifact = "nothing", .names = saved.names};
   for (const Inventory* other : {&saved, &nothing}) {
     const diff::Report changes = diff::compare(*other, saved, {.kernels = true}, {}, tables());
-    report::Page page(false);
-    report::write_diff_text(changes, {}, page);
-    report::diff_json(changes);
+    render_all(diff::formats(), {changes, saved, tables()});
   }
 }
 
@@ -48,7 +47,7 @@ void use_catalog(const std::string& path) {
   accepted([&] { plan::make_plan(devices, {{Vendor::nvidia, {13, 0}}}, catalog); });
   for (const catalog::Product& product : catalog.products)
     devices.push_back(catalog.device(product));
-  report::gpus_json(devices, catalog);
+  render_all(gpus::formats(), {devices, catalog});
 }
 
 void read_as_flag(const std::string& text) {
@@ -97,13 +96,7 @@ bool logs(Bytes input) {
       traces.push_back(triage::read_log(log, rules, kLimits, true));
   });
   if (traces.empty()) return false;
-  const report::Diagnoses diagnoses = triage::diagnose(traces, traces, false);
-  report::Page page(false);
-  report::write_triage_text(diagnoses, false, page);
-  require(page.take().find('\x1b') == std::string::npos, "a report has no escape character");
-  report::triage_json(diagnoses, true);
-  report::triage_markdown(diagnoses);
-  report::triage_annotations(diagnoses);
+  render_all(triage::formats(), {triage::diagnose(traces, traces, false)});
   return true;
 }
 
@@ -111,12 +104,12 @@ bool saved_files(Bytes input) {
   if (is_code(input)) return false;
   const std::string path = as_file(input);
   std::string text;
-  if (!accepted([&] { text = read_saved_text(path, kMiB); })) return true;
+  if (!accepted([&] { text = source::read_text(path, kMiB); })) return true;
   accepted([&] { policy::parse_policy("gpuship.toml", text, tables()); });
   accepted([&] { policy::parse_policy("pyproject.toml", text, tables()); });
   accepted([&] { toolkit::lock_text(toolkit::read_lock(path)); });
   accepted([&] { toolkit::Manifest("cuda", text).find("cuda_nvcc", "linux-x86_64", 13); });
-  if (snapshot::is_snapshot(map_file(path).bytes())) accepted([&] { use_listing(path); });
+  if (scan::is_listing(map_file(path).bytes())) accepted([&] { use_listing(path); });
   // These two read all the built-in tables as well, which is too slow for every input.
   if (contains(text, "[[rule]]")) {
     accepted([&] { triage::shadowed_examples(triage::Rules({path})); });

@@ -1,11 +1,11 @@
-#include "check/check.h"
+#include "findings/check.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <deque>
 
-#include "check/name_clues.h"
+#include "compat/name_clues.h"
 #include "models.h"
 
 namespace gpuship::test {
@@ -41,14 +41,22 @@ class Check : public testing::Test {
 
   // The verdict, then each error and warning: "partial error:module-gap".
   std::string on(const std::string& name, const std::string& driver = "") const {
-    const check::ArtifactReport report =
-        check::check(inventory_, {{{gpu(name)}}, {DriverVersion::parse(driver)}}, tables());
+    const findings::Report report =
+        findings::check(inventory_, {{{gpu(name)}}, {DriverVersion::parse(driver)}}, tables());
     std::string text(name_of(report.results.at(0).judgement.verdict));
     for (const Finding& finding : report.findings) {
       if (finding.severity != Severity::note)
-        text += fmt::format(" {}:{}", name_of(finding.severity), finding.code);
+        text += fmt::format(" {}:{}", name_of(finding.severity), name_of(finding.code));
     }
     return text;
+  }
+
+  std::vector<std::string_view> rules_on(const std::string& name) const {
+    std::vector<std::string_view> rules;
+    for (const Finding& finding : findings::check(inventory_, {{{gpu(name)}}}, tables()).findings) {
+      for (const FiredRule& rule : finding.rules) rules.push_back(rule.name);
+    }
+    return rules;
   }
 
  private:
@@ -142,6 +150,7 @@ TEST_F(Check, DispatchDoesNotExcuseCodeThatEveryOtherGpuGets) {
   }
   add("sm_80 sm_90", "everywhere");
   EXPECT_THAT(on("b200"), testing::StartsWith("partial error:module-gap"));
+  EXPECT_THAT(rules_on("b200"), testing::Contains("common-code"));
 }
 
 TEST_F(Check, ANameDoesNotExcuseTheGpuThatItNames) {
@@ -260,6 +269,28 @@ TEST_F(Check, StrayLooseFilesBesideALibraryAreOnlyAWarning) {
   EXPECT_EQ(on("h100"), "native warning:no-code");
 }
 
+TEST_F(Check, AFindingNamesEachRuleThatFired) {
+  add_general(30);
+  add("sm_80", "forgotten");
+  add("sm_100a", "fast");
+  add("sm_100 sm_120", "late");
+  add("sm_60", "legacy");
+  add("sm_80", "gemm_sm80");
+  add("sm_90a", "gemm_sm90");
+  add("sm_120a", "moe_sm120");
+  EXPECT_THAT(rules_on("h100"), testing::UnorderedElementsAre(
+                                    "dropped-target", "architecture-specific", "newer-targets",
+                                    "retired-targets", "replaced", "named-for-another-gpu"));
+}
+
+TEST_F(Check, AModuleThatMayBeInALinkThatCannotBeJudgedIsNotPassed) {
+  add_general(1);
+  add("sm_90", "a", Role::linked);
+  add("sm_80", "a", Role::linked).images.front().not_understood = "something new";
+  add("sm_100", "a", Role::prelink);
+  EXPECT_EQ(on("h100"), "unknown warning:not-understood");
+}
+
 TEST(NameClues, FindArchitectureWordsAndNothingElse) {
   const std::vector<std::pair<std::string, unsigned>> cases = {
       {"sm90_xmma_gemm", 90},
@@ -273,7 +304,7 @@ TEST(NameClues, FindArchitectureWordsAndNothingElse) {
       {"CUB_300001_SM_1000", 0},
       {"sm64", 0}};
   for (const auto& [name, sm] : cases)
-    EXPECT_EQ(check::named_capability(name, tables()), sm) << name;
+    EXPECT_EQ(compat::named_capability(name, tables()), sm) << name;
 }
 
 }  // namespace

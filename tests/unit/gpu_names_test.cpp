@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "catalog/driver_floor.h"
+#include "compat/min_driver.h"
 #include "models.h"
 
 namespace gpuship::test {
@@ -72,7 +72,7 @@ TEST(Catalog, EveryProductIsFoundByItsLabelAndHasACapability) {
   std::set<std::string> seen;
   for (const catalog::Product& product : tables().products) {
     EXPECT_EQ(names(product.label), product.name);
-    EXPECT_TRUE(catalog::gpu_floor(tables().device(product)).exact) << product.name;
+    EXPECT_TRUE(compat::gpu_requirement(tables().device(product)).exact) << product.name;
     EXPECT_TRUE(seen.insert(product.name).second) << product.name;
     for (const std::string& alias : product.aliases) EXPECT_EQ(names(alias), product.name);
   }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "catalog/gpu_names.h"
+#include "compat/catalog/gpu_names.h"
 #include "model/inventory.h"
 
 // Modules and GPUs written as text, for tests that need no bytes.

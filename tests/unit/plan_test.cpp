@@ -1,11 +1,11 @@
-#include "plan/plan.h"
+#include "commands/plan/plan.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
 
-#include "catalog/select.h"
+#include "compat/select.h"
 #include "models.h"
 
 namespace gpuship::test {
@@ -35,7 +35,7 @@ Request random_request() {
 bool serves_all(const Module& module, const Request& request) {
   return std::ranges::all_of(request.gpus, [&](const Device& named) {
     const Device device = plan::as_numbered_by(named, request.options.toolkit, tables());
-    const Image* chosen = catalog::select(module, device).image;
+    const Image* chosen = compat::select(module, device).image;
     return chosen != nullptr && chosen->kind == ImageKind::cubin;
   });
 }

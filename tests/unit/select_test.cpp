@@ -1,20 +1,21 @@
-#include "catalog/select.h"
+#include "compat/select.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
 
-#include "catalog/driver_floor.h"
+#include "compat/nvidia.h"
+#include "findings/reasons.h"
 #include "models.h"
 
 namespace gpuship::test {
 namespace {
 
-using catalog::Load;
+using compat::Load;
 
 std::string choice(const Module& module, const Device& device) {
-  const catalog::Selection selection = catalog::select(module, device);
+  const compat::Selection selection = compat::select(module, device);
   if (selection.image != nullptr) return target_name(*selection.image);
   return selection.load == Load::unknown ? "unknown" : "none";
 }
@@ -86,7 +87,7 @@ TEST(Select, ConflictingReportsGiveUnknownUnlessPtxSettlesIt) {
                   {"sm_101", "thor", "unknown"},
                   {"sm_101a", "thor", "unknown"},
                   {"sm_110", "10.1", "unknown"}});
-  EXPECT_THAT(catalog::select(module_of("sm_80"), gpu("orin")).reason,
+  EXPECT_THAT(compat::select(module_of("sm_80"), gpu("orin")).obstacle.subject,
               testing::HasSubstr("JetPack"));
 }
 
@@ -125,7 +126,7 @@ TEST(SelectProperty, TheChosenImageAloneIsEnough) {
   EXPECT_TRUE(rc::check([] {
     const Module module = random_module();
     const Device device = random_gpu();
-    const Image* chosen = catalog::select(module, device).image;
+    const Image* chosen = compat::select(module, device).image;
     if (chosen == nullptr) return;
     RC_ASSERT(chosen->target.sm <= device.sm);
     RC_ASSERT(choice({.images = {*chosen}}, device) == target_name(*chosen));
@@ -133,13 +134,13 @@ TEST(SelectProperty, TheChosenImageAloneIsEnough) {
 }
 
 std::string driver_for(const Image& picked, const std::string& name) {
-  catalog::Floor floor = catalog::gpu_floor(gpu(name));
-  floor.raise_to(catalog::image_floor(picked, tables()));
-  const auto driver = catalog::oldest_driver(floor, tables());
-  return (driver ? driver->text() : "?") + ": " + floor.reason;
+  compat::Requirement requirement = compat::gpu_requirement(gpu(name));
+  requirement.raise_to(compat::image_requirement(picked, tables()));
+  const auto driver = compat::oldest_driver(requirement, tables());
+  return (driver ? driver->text() : "?") + ": " + findings::describe(requirement.need);
 }
 
-TEST(DriverFloor, IsTheHighestOfItsCauses) {
+TEST(MinimumDriver, IsTheHighestOfItsCauses) {
   Image cubin = image("sm_80");
   cubin.toolkit = Version{12, 9};
   EXPECT_EQ(driver_for(cubin, "a100"), "525.60.13: built with CUDA 12");
@@ -152,7 +153,7 @@ TEST(DriverFloor, IsTheHighestOfItsCauses) {
   EXPECT_EQ(driver_for(image("compute_80@8.0"), "b200"), "570.26: first driver for this GPU");
 }
 
-TEST(DriverFloor, IsNotGuessedBeyondTheTables) {
+TEST(MinimumDriver, IsNotGuessedBeyondTheTables) {
   EXPECT_THAT(driver_for(image("compute_80@19.0"), "h100"), testing::StartsWith("?: PTX ISA 19.0"));
   EXPECT_EQ(driver_for(image("compute_80"), "17.0"), "?: this GPU is in no table");
 }

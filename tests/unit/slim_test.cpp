@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "commands/slim/judge.h"
 #include "models.h"
-#include "slim/judge.h"
 
 namespace gpuship::test {
 namespace {
@@ -23,7 +23,7 @@ TEST(Slim, TheWholeInputMustKeepItsVerdict) {
                        report);
     return report.gpus.at(0).after.verdict;
   };
-  EXPECT_EQ(judge("sm_90"), check::Verdict::native);
+  EXPECT_EQ(judge("sm_90"), compat::Verdict::native);
   EXPECT_THAT(
       [&] { judge("compute_80"); },
       testing::ThrowsMessage<InputError>(testing::HasSubstr("was native, and would be jit")));

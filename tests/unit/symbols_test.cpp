@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "nvidia/ptx.h"
-#include "object/demangle.h"
+#include "formats/nvidia/ptx.h"
+#include "formats/object/demangle.h"
 
 namespace gpuship {
 namespace {

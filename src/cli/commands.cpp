@@ -1,0 +1,27 @@
+#include "cli/commands.h"
+
+#include "commands/abi/command.h"
+#include "commands/check/command.h"
+#include "commands/diff/command.h"
+#include "commands/explain/command.h"
+#include "commands/gpus/command.h"
+#include "commands/init/command.h"
+#include "commands/link/command.h"
+#include "commands/list/command.h"
+#include "commands/plan/command.h"
+#include "commands/size/command.h"
+#include "commands/slim/command.h"
+#include "commands/toolkit/command.h"
+#include "commands/triage/command.h"
+
+namespace gpuship::cli {
+
+std::vector<Command> all_commands() {
+  return {
+      check::command(), list::command(), diff::command(),    size::command(),    slim::command(),
+      link::command(),  abi::command(),  plan::command(),    toolkit::command(), triage::command(),
+      init::command(),  gpus::command(), explain::command(),
+  };
+}
+
+}  // namespace gpuship::cli

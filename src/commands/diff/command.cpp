@@ -1,0 +1,71 @@
+#include "commands/diff/command.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "commands/console.h"
+#include "commands/diff/diff.h"
+#include "commands/diff/report.h"
+#include "commands/gate.h"
+#include "commands/inputs.h"
+#include "commands/reporter.h"
+
+namespace gpuship::diff {
+namespace {
+
+struct Flags {
+  InputFlags input;
+  OutputFlags output;
+  GateFlags gate;
+  bool no_kernels = false;
+};
+
+void declare(FlagSet& set, Flags& flags) {
+  flags.input.inputs.resize(2);
+  set.add_operand("OLD", &flags.input.inputs.front(),
+                  "Any input of check, or a saved `list --json`")
+      .required = true;
+  set.add_operand("NEW", &flags.input.inputs.back(), "The same for the new release").required =
+      true;
+  add_gate_flags(set, flags.gate);
+  set.add("--no-kernels", &flags.no_kernels, "Compare no kernels, which is much faster");
+  add_output_flags(set, flags.output, formats().offered());
+  add_reading_flags(set, flags.input);
+}
+
+int run(const CommonFlags& common, const Flags& flags) {
+  const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
+  const policy::Policy policy = policy_in_force(flags.gate, catalog);
+  const Reporter reporter(common, flags.output,
+                          outputs_beside(common, {flags.input.inputs, {policy.path}}),
+                          formats().offered());
+  const policy::Settings named{.gpus = named_gpus(flags.gate.gpus, catalog)};
+
+  ThreadPool pool(common.jobs);
+  Inputs inputs(flags.input);
+  findings::Options options{.device_only = flags.gate.device_only || policy.device_only,
+                            .kernels = !flags.no_kernels && inputs.listings_have_kernels()};
+  const std::vector<Inventory> sides =
+      inputs.read({.wants = options.kernels ? scan::shows_loadable_kernels : nullptr}, pool);
+  if (reporter.wants(kText)) std::ranges::for_each(sides, refuse_if_unread);
+  if (const auto platforms = platforms_of(sides.back()); platforms.size() == 1)
+    options.platform = platforms.front();
+  options.settings = policy.settings_for(options.platform);
+  options.settings.override_with(named);
+  const Report changes = compare(sides.front(), sides.back(), options, policy, catalog);
+
+  reporter.write(formats(), {changes, sides.back(), catalog, policy.path, flags.input.all});
+  if (!reporter.is_seen()) complain_of_unreadable(sides);
+  const int code = gate_exit_code(changes.findings, flags.gate, policy);
+  if (code != kClean || changes.compared_code || !changes.accepted.empty()) return code;
+  complain("nothing was compared, since neither release has code that can be judged");
+  return kIncomplete;
+}
+
+}  // namespace
+
+Command command() {
+  return {"diff", "What did this release lose, gain or grow?", declare, run};
+}
+
+}  // namespace gpuship::diff

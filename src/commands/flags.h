@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/limits.h"
+
+namespace gpuship {
+
+struct Flag {
+  // A number of bytes, typed as in 16GiB.
+  struct Size {
+    std::uint64_t* bytes;
+  };
+  // A vector takes the flag any number of times.
+  using Target = std::variant<bool*, std::string*, std::optional<std::string>*,
+                              std::vector<std::string>*, unsigned*, std::uint64_t*, double*, Size>;
+
+  std::string names;  // "-g,--gpu"; for an operand, "INPUT"
+  std::string value;  // what --help calls it
+  Target target;
+  std::string help;
+
+  bool required = false;
+  bool takes_several = false;   // values after one flag
+  bool takes_any_text = false;  // even one that starts like a flag
+  std::string needs;            // an earlier flag
+  std::string excludes;
+  std::string variable;  // of the environment, which gives the default
+  std::string group;
+  std::optional<std::pair<double, double>> range;
+};
+
+// What one command takes. src/cli makes the parser, --help, the manual and the completions from it.
+struct FlagSet {
+  Flag& add(std::string names, std::string value, Flag::Target target, std::string help) {
+    return flags.emplace_back(Flag{std::move(names), std::move(value), target, std::move(help)});
+  }
+  Flag& add(std::string names, bool* target, std::string help) {
+    return add(std::move(names), "", target, std::move(help));
+  }
+  Flag& add_operand(std::string name, Flag::Target target, std::string help) {
+    return add(std::move(name), "", target, std::move(help));
+  }
+
+  std::deque<Flag> flags;
+  std::string footer;
+  std::vector<std::string>* after_dashes = nullptr;  // gets the words that follow "--"
+};
+
+// Every command has these.
+struct CommonFlags {
+  bool json = false;
+  unsigned jobs = 0;
+  std::vector<std::string> catalogs;
+};
+
+struct InputFlags {
+  std::vector<std::string> inputs;
+  Limits limits;
+  bool verify = false;
+  bool all = false;
+};
+
+void add_inputs(FlagSet& set, InputFlags& flags);
+// --all, --verify and the limits.
+void add_reading_flags(FlagSet& set, InputFlags& flags);
+void add_limit_flags(FlagSet& set, Limits& limits);
+void add_gpu_flag(FlagSet& set, std::vector<std::string>& gpus, std::string help);
+void add_strict_flag(FlagSet& set, bool& strict);
+
+// The one of `choices` that `typed` is, whatever its case. Throws CommandError.
+std::string one_of(std::string_view flag, const std::string& typed,
+                   const std::vector<std::string>& choices);
+
+}  // namespace gpuship

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "commands/command.h"
+#include "scan/scan.h"
+#include "source/source.h"
+
+namespace gpuship {
+
+// Packages and saved listings. The listings are read at once, since what they hold can decide how
+// much of the packages is worth decoding.
+class Inputs {
+ public:
+  explicit Inputs(const InputFlags& flags);
+
+  bool has_listing() const;
+  bool listings_have_kernels() const;
+
+  // One for each input, in order. It can be called once.
+  std::vector<Inventory> read(scan::Options options, ThreadPool& pool);
+
+ private:
+  const InputFlags& flags_;
+  std::shared_ptr<source::Inputs> source_;
+  std::shared_ptr<NamePool> names_ = std::make_shared<NamePool>();
+  std::vector<std::optional<Inventory>> listings_;
+};
+
+}  // namespace gpuship

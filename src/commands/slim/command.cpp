@@ -1,0 +1,141 @@
+#include "commands/slim/command.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/folder_lock.h"
+#include "base/needed_file.h"
+#include "base/process.h"
+#include "base/temporary_name.h"
+#include "base/text.h"
+#include "commands/console.h"
+#include "commands/gate.h"
+#include "commands/reporter.h"
+#include "commands/slim/formats.h"
+#include "commands/slim/records.h"
+#include "commands/slim/slim.h"
+#include "compat/generations.h"
+#include "formats/codec/encode.h"
+#include "source/source.h"
+
+namespace gpuship::slim {
+namespace {
+
+struct Flags {
+  InputFlags input;
+  std::vector<std::string> gpus;
+  std::optional<std::string> output;
+  std::optional<std::string> compress;
+  bool keep_ptx = false;
+  bool host_picked = false;
+  bool strip_debug = false;
+  bool in_place = false;
+  bool force = false;
+  bool dry_run = false;
+  bool strict = false;
+};
+
+void declare(FlagSet& set, Flags& flags) {
+  flags.input.inputs.resize(1);
+  set.add_operand(
+         "INPUT", &flags.input.inputs.front(),
+         "A library, program, object, static archive, fatbin, bundle,\nwheel, zip or folder")
+      .required = true;
+  set.add("-o,--output", "OUT", &flags.output, "The file or folder to write");
+  set.add("--in-place", &flags.in_place, "Replace the input's files").excludes = "--output";
+  set.add("--force", &flags.force, "Replace a file of that name in the output folder");
+  set.add("--dry-run", &flags.dry_run, "Say what would happen, and write nothing");
+  add_gpu_flag(set, flags.gpus, "Keep only the code that these GPUs load");
+  set.add("--keep-ptx", &flags.keep_ptx, "Keep all PTX and SPIR-V too, for later GPUs");
+  set.add("--host-picked", &flags.host_picked,
+          "Also thin containers that host code picks; test the result")
+      .needs = "--gpu";
+  set.add("--compress", "zstd[:N]", &flags.compress,
+          "Compress the images, at a level from 1 to 22");
+  set.add("--strip-debug", &flags.strip_debug, "Remove the debug data of device code");
+  add_strict_flag(set, flags.strict);
+  set.add("--all", &flags.input.all, "Cut no list");
+  add_limit_flags(set, flags.input.limits);
+}
+
+std::optional<int> parse_level(const std::string& typed) {
+  const std::string lower = lower_case(trim(typed));
+  std::string_view rest = lower;
+  if (rest == "zstd") return std::nullopt;
+  const auto level = strip_prefix(rest, "zstd:") ? parse_number(rest) : std::nullopt;
+  if (!level || *level < 1 || *level > codec::kHighestZstdLevel)
+    throw CommandError("--compress takes zstd, or zstd:1 to zstd:22, and not \"{}\"", typed);
+  return static_cast<int>(*level);
+}
+
+Request request_of(const Flags& flags) {
+  using Kind = Request::Kind;
+  Request request{Kind::copy, flags.output.value_or(""), flags.force, flags.strict};
+  if (flags.in_place) request.kind = Kind::in_place;
+  if (flags.dry_run) request.kind = Kind::dry_run;
+  if (request.kind == Kind::copy && request.output.empty())
+    throw CommandError("say where the result goes: -o OUT, --in-place or --dry-run");
+  return request;
+}
+
+// Before the scan, which must see neither another run's half-done work nor a dead one's.
+void take_over(const std::string& input, std::optional<FolderLock>& lock) {
+  const std::string real = real_path(input);
+  if (real.empty()) return;
+  lock.emplace(installation_of(real),
+               [&] { complain("waiting for another run to finish with " + input); });
+  remove_abandoned_temporaries(is_folder(real) ? real : normal_path(real + "/.."), is_folder(real));
+}
+
+int run(const CommonFlags& common, const Flags& flags) {
+  const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
+  Options options{.gpus = named_gpus(flags.gpus, catalog),
+                  .keep_ptx = flags.keep_ptx,
+                  .host_picked = flags.host_picked,
+                  .strip_debug = flags.strip_debug,
+                  .compress = flags.compress.has_value(),
+                  .level = flags.compress ? parse_level(*flags.compress) : std::nullopt,
+                  .limits = flags.input.limits};
+  if (options.gpus.empty() && !options.compress && !options.strip_debug)
+    throw CommandError("say what to cut: --gpu LIST, --compress zstd or --strip-debug");
+  Request request = request_of(flags);
+  const std::string& input = flags.input.inputs.front();
+  const Outputs outputs = outputs_beside(common, {flags.input.inputs});
+  refuse_bad_output(input, request, outputs);
+  std::optional<FolderLock> lock;
+  if (request.kind == Request::Kind::in_place) take_over(input, lock);
+
+  ThreadPool pool(common.jobs);
+  const auto inputs = std::make_shared<source::Inputs>(flags.input.limits.file_bytes);
+  if (is_pipe(input))
+    request.piped = in_needed_file("input", input, [&] { return inputs->read(input); });
+  const std::vector<Inventory> inventories =
+      scan_with_progress({input}, {.limits = flags.input.limits, .inputs = inputs}, pool);
+  options.gpus = compat::as_they_apply(options.gpus, pointers_to(inventories));
+  Report result;
+  with_progress([&](Progress& progress) {
+    result = slim(inventories.front(), request, outputs, options, catalog, pool, progress);
+  });
+
+  const Reporter reporter(common);
+  const std::string text =
+      formats().render(reporter.shown(), {result, flags.input.all}, output_takes_colour());
+  // The report must not end up in the file that was just written there.
+  if (!result.output.empty() && is_standard_output(result.output) && result.output != "/dev/null") {
+    write_diagnostic(text);
+  } else {
+    write_output(text);
+  }
+  for (const Finding& finding : result.findings) {
+    if (leaves_job_undone(finding) && !reporter.is_seen())
+      complain(finding.path + ": " + finding.message);
+  }
+  return exit_code(result.findings, flags.strict);
+}
+
+}  // namespace
+
+Command command() {
+  return {"slim", "The same library, wheel or folder, smaller", declare, run};
+}
+
+}  // namespace gpuship::slim

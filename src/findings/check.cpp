@@ -1,0 +1,127 @@
+#include "findings/check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "compat/generations.h"
+#include "findings/claims.h"
+#include "findings/kernels.h"
+#include "findings/on_gpus.h"
+#include "findings/packaging.h"
+#include "findings/size_limits.h"
+#include "policy/software.h"
+
+namespace gpuship::findings {
+namespace {
+
+void append(std::vector<Finding>& findings, std::vector<Finding> more) {
+  std::ranges::move(more, std::back_inserter(findings));
+}
+
+// Libraries that the input only uses are not its builder's to answer for.
+std::vector<const compat::Intent*> own_libraries(const compat::Input& input) {
+  std::vector<const compat::Intent*> own;
+  for (const compat::Library& library : input.libraries()) {
+    if (!input.is_outside(library)) own.push_back(&input.intent_of(library));
+  }
+  return own;
+}
+
+std::vector<Finding> describe_absent_code(const compat::Input& input,
+                                          const std::vector<Device>& gpus,
+                                          const catalog::Catalog& catalog) {
+  const Inventory& inventory = input.inventory();
+  std::vector<Finding> findings;
+  for (const compat::Library& library : input.libraries()) {
+    if (library.host_picked.empty()) continue;
+    findings.push_back(
+        make_finding(FindingCode::not_judged, library.path,
+                     fmt::format("Host code picks among {} outside the usual sections, for {}.",
+                                 counted(library.host_picked.size(), "module"),
+                                 in_words(target_names(library.host_picked), 12)),
+                     {}, catalog));
+  }
+  if (input.compiles_at_run_time()) return findings;
+  if (input.vendors().empty() && input.is_whole()) {
+    Devices all;
+    for (const Device& gpu : gpus) all.push_back(&gpu);
+    findings.push_back(
+        make_finding(FindingCode::no_gpu_code, inventory.artifact,
+                     inventory.binaries.empty()
+                         ? "No GPU code was found."
+                         : "A GPU compiler built part of this, but no module holds a kernel.",
+                     all, catalog));
+  } else if (!input.libraries().empty() && own_libraries(input).empty()) {
+    findings.push_back(
+        as_warning(make_finding(FindingCode::no_gpu_code, inventory.artifact,
+                                "Only the libraries that it uses have GPU code.", {}, catalog)));
+  }
+  return findings;
+}
+
+std::vector<Finding> describe_own_code(const compat::Input& input, const std::vector<Device>& gpus,
+                                       const Options& options, const policy::Acceptor& acceptor,
+                                       const catalog::Catalog& catalog) {
+  const std::vector<const compat::Intent*> own = own_libraries(input);
+  std::vector<Finding> findings;
+  if (options.kernels) {
+    for (const compat::Intent* intent : own)
+      append(findings, check_kernels(intent->library(), gpus, acceptor, catalog));
+  }
+  // In a survey no GPU can fail.
+  if (options.settings.gpus.empty()) {
+    for (Finding& finding : findings) finding.severity = Severity::note;
+  }
+  if (const auto& list = options.settings.expect)
+    append(findings, check_claims(input.inventory().artifact, own, *list, acceptor, catalog));
+  return findings;
+}
+
+}  // namespace
+
+Report check(const Inventory& inventory, const Options& options, const catalog::Catalog& catalog,
+             const policy::Policy& policy, const loader::Closure& closure) {
+  const policy::Settings& settings = options.settings;
+  const compat::Input input(inventory, closure, catalog);
+  Report report{compat::summarise(input)};
+  report.survey = settings.gpus.empty();
+  report.not_checked = closure.unresolved;
+  report.followed_dependencies = closure.followed;
+  report.platform = options.platform;
+
+  const std::vector<Device> gpus =
+      report.survey ? compat::generations_of(input.vendors(), catalog) : settings.gpus;
+  std::vector<Trial> trials;
+  for (const Device& gpu : gpus) {
+    const compat::Machine machine{
+        gpu, policy::software_for(gpu, options.software, settings, catalog), options.device_only};
+    trials.push_back({machine,
+                      policy::is_on_stated_software(gpu, options.software, settings, catalog),
+                      compat::evaluate(input, machine, catalog)});
+  }
+  report.held_to_something = !report.survey || settings.expect || settings.max_size ||
+                             settings.max_installed_size ||
+                             std::ranges::any_of(trials, &Trial::on_stated_software);
+
+  const policy::Acceptor acceptor(policy, options.platform);
+  // Findings about modules were held against the policy as they were made. These are about files.
+  const auto add_for_files = [&](const std::vector<Finding>& findings) {
+    for (const Finding& finding : findings) append(report.findings, acceptor.split(finding, gpus));
+  };
+  add_for_files(describe_remarks(inventory, catalog));
+  append(report.findings, report.survey ? describe_survey(input, trials, gpus, acceptor, catalog)
+                                        : describe_trials(input, trials, gpus, acceptor, catalog));
+  add_for_files(describe_absent_code(input, gpus, catalog));
+  append(report.findings, describe_own_code(input, gpus, options, acceptor, catalog));
+  add_for_files(find_bundled_drivers(inventory, catalog));
+  add_for_files(find_missing_libraries(closure, catalog));
+  add_for_files(find_emptied_packages(inventory, catalog));
+  add_for_files(check_size_limits(inventory, settings, catalog));
+  report.accepted = policy::settle(report.findings, policy, settings.jit);
+  for (Trial& trial : trials) report.results.push_back(std::move(trial.evaluation.result));
+  return report;
+}
+
+}  // namespace gpuship::findings

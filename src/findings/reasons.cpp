@@ -1,0 +1,226 @@
+#include "findings/reasons.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace gpuship::findings {
+namespace {
+
+using compat::Reason;
+
+std::string words_for(Reason reason) {
+  switch (reason) {
+    case Reason::all_loads:
+      return "";
+    case Reason::files_set_modules_aside:
+      return "apart from narrow modules";
+    case Reason::no_code:
+      return "no code for this GPU";
+    case Reason::driver_too_old:
+      return "the driver is too old";
+    case Reason::rocm_too_old:
+      return "ROCm is too old";
+    case Reason::gpu_dropped:
+      return "the driver no longer supports this GPU";
+    case Reason::refused_by_loader:
+      return "ld.so refuses the file";
+    case Reason::host_code_picks:
+      return "host code picks what to load";
+    case Reason::only_host_picked_loads:
+      return "only code that host code picks can load";
+    case Reason::compiled_at_run_time:
+      return "its kernels are compiled at run time";
+    case Reason::only_nvidia_code:
+      return "it has only NVIDIA code";
+    case Reason::only_amd_code:
+      return "it has only AMD code";
+    case Reason::no_gpu_code:
+      return "no GPU code";
+    case Reason::image_refuses_driver:
+      return "the image refuses this driver";
+    case Reason::image_may_fail:
+      return "the image may not work with this driver";
+    case Reason::unreadable:
+      return "part of the input is unreadable";
+  }
+  return "";
+}
+
+std::string words_for(const compat::Share& share) {
+  using Of = compat::Share::Of;
+  const std::string modules =
+      fmt::format("{} of {}", with_commas(share.count), counted(share.total, "module"));
+  switch (share.of) {
+    case Of::modules_that_fail:
+      return modules + " cannot load";
+    case Of::modules_from_ptx:
+      return modules + " compiled from PTX";
+    case Of::modules_from_spirv:
+      return modules + " compiled from SPIR-V";
+    case Of::modules_relinked:
+      return modules + " relinked";
+    case Of::modules_set_aside:
+      return "apart from " + counted(share.count, "narrow module");
+    case Of::files_that_fail:
+      return fmt::format("gaps in {} of {} files", share.count, share.total);
+    case Of::files_with_jit:
+      return fmt::format("JIT for {} of {} files", share.count, share.total);
+  }
+  return "";
+}
+
+std::string words_for(const compat::OldRuntime& runtime) {
+  return fmt::format("it links the HIP runtime of ROCm {}, which cannot read its {}", runtime.major,
+                     describe(runtime.need));
+}
+
+std::string words_for(const compat::OtherCpu& cpu) {
+  return fmt::format("the host is {}; this is {}", cpu.of_gpu, cpu.of_file);
+}
+
+std::string words_for(const compat::NeedsForwardDriver& driver) {
+  return fmt::format("it takes the image's own driver {}, which only data-centre GPUs can use",
+                     driver.version);
+}
+
+std::string words_for(amd::DataLibrary library) {
+  return fmt::format("{} has no kernels for this GPU", name_of(library));
+}
+
+std::string words_for(const compat::Obstacle& obstacle) {
+  return describe(obstacle);
+}
+
+std::string words_for(const compat::Need& need) {
+  return describe(need);
+}
+
+}  // namespace
+
+std::string describe(const compat::Obstacle& obstacle) {
+  using Kind = compat::Obstacle::Kind;
+  const std::string& subject = obstacle.subject;
+  switch (obstacle.kind) {
+    case Kind::none:
+      return "";
+    case Kind::disputed:
+      return subject;
+    case Kind::not_understood:
+      return "it holds " + subject;
+    case Kind::slimmed_away:
+      return "slimming removed the code for this GPU";
+    case Kind::without_kernels:
+      return "the image that fits has no kernels";
+    case Kind::empty_fatbin:
+      return "the container holds no image";
+    case Kind::lto_only:
+      return "the driver does not load LTO-IR, which must be linked first";
+    case Kind::lto_before_link:
+      return "it is LTO-IR, which becomes code only when linked";
+    case Kind::link_skipped_it:
+      return fmt::format("the device link for {} found no code in these sources", subject);
+    case Kind::link_may_have_skipped_it:
+      return fmt::format(
+          "whether the device link for {} took this module depends on the version of nvlink; "
+          "--verify looks",
+          subject);
+    case Kind::link_unknown:
+      return "the file has several device links, and does not show which one this module went into";
+    case Kind::relink_lacks_symbol:
+      return fmt::format(
+          "the driver cannot relink this -rdc code, since {} has no image for the GPU", subject);
+    case Kind::relink_inputs_elsewhere:
+      return "the driver may relink it from -rdc objects that are not in this file";
+    case Kind::bitcode:
+      return "it is LLVM bitcode, which becomes code only when linked";
+    case Kind::bundle_v1:
+      return "HIP runtimes misread compressed bundles of version 1, and can crash";
+    case Kind::bundle_v3_on_rocm6:
+      return "it links the HIP runtime of ROCm 6, and 6.3 cannot read compressed bundles of "
+             "version 3";
+    case Kind::code_object_v2:
+      return "code object version 2 does not load through recent HIP runtimes";
+    case Kind::generic_target_unknown:
+      return "no table says which generic target serves this chip";
+    case Kind::other_mode:
+      return fmt::format("the GPU runs as {}, and the code is for {}", obstacle.gpu_mode, subject);
+    case Kind::mode_unknown:
+      return "it depends on the GPU's sramecc or xnack mode; name it, as in " + subject;
+    case Kind::kpack_elsewhere:
+      return "its code is in kpack archives that are not in this input";
+  }
+  return "";
+}
+
+std::string describe(const compat::Need& need) {
+  using Kind = compat::Need::Kind;
+  switch (need.kind) {
+    case Kind::none:
+      return "";
+    case Kind::ptx_isa:
+      return "PTX ISA " + need.version.text();
+    case Kind::future_ptx_isa:
+      return fmt::format("PTX ISA {} is newer than any known driver", need.version.text());
+    case Kind::cuda_runtime:
+      return fmt::format("built with CUDA {}", need.version.major);
+    case Kind::hip_runtime:
+      return fmt::format("built with ROCm {}", need.version.major);
+    case Kind::rocm_feature:
+    case Kind::compressed_bundle:
+    case Kind::kpack_search:
+      return need.feature;
+    case Kind::first_driver:
+      return "first driver for this GPU";
+    case Kind::first_rocm:
+      return "first ROCm known to load for this GPU";
+    case Kind::concat_pack:
+      return "images packed by --concat";
+    case Kind::unknown_gpu:
+      return "this GPU is in no table";
+    case Kind::zstd:
+      return "zstd-compressed images";
+  }
+  return "";
+}
+
+std::string describe(const compat::Cause& cause) {
+  return std::visit([](const auto& each) { return words_for(each); }, cause);
+}
+
+std::string reason_of(const compat::Judgement& judgement) {
+  std::string reason = describe(judgement.cause);
+  if (!judgement.through_driver) return reason;
+  return fmt::format("{}{}through the image's own driver {}", reason, reason.empty() ? "" : ", ",
+                     judgement.through_driver->text());
+}
+
+std::string need_of(const compat::Judgement& judgement) {
+  return judgement.minimum ? describe(judgement.minimum->requirement.need) : "";
+}
+
+std::string software_text(const std::optional<compat::Minimum>& minimum) {
+  using Kind = compat::Release::Kind;
+  if (!minimum) return "-";
+  const auto& [kind, version] = minimum->release;
+  switch (kind) {
+    case Kind::unknown:
+      return "?";
+    case Kind::driver:
+      return version;
+    case Kind::jetpack:
+      return "JetPack " + version;
+    case Kind::cuda:
+      return "CUDA " + version;
+    case Kind::rocm:
+      return "ROCm " + version;
+  }
+  return "";
+}
+
+std::string describe_rise(const compat::Minimum& before, const compat::Minimum& after) {
+  return fmt::format("The oldest driver rose from {} to {} ({}).", software_text(before),
+                     software_text(after), describe(after.requirement.need));
+}
+
+}  // namespace gpuship::findings

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compat/judgement.h"
+#include "model/finding.h"
+
+namespace gpuship::findings {
+
+// The answer of `check` for one input, as plain data.
+struct Report : compat::Verdicts {
+  std::vector<Finding> findings;  // errors first
+  std::vector<Finding> accepted;  // by the policy
+  std::vector<loader::Unresolved> not_checked;
+  bool followed_dependencies = false;
+  bool held_to_something = false;  // a GPU, a driver, an arch list or a size
+  std::string platform;            // of its host files, if they have just one
+  bool split = false;              // the input has several platforms, and a report for each
+};
+
+}  // namespace gpuship::findings

@@ -1,0 +1,133 @@
+#include "formats/codec/encode.h"
+
+#include <libdeflate.h>
+#include <lz4hc.h>
+#include <openssl/evp.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <semaphore>
+
+#include "base/error.h"
+
+namespace gpuship::codec {
+namespace {
+
+Buffer encode(std::uint64_t bound, Workspace& workspace,
+              const std::function<std::size_t(MutableBytes)>& write) {
+  std::size_t size = 0;
+  const Buffer room = workspace.fill(bound, [&](MutableBytes out) { size = write(out); });
+  return room.part(room.bytes().first(size));
+}
+
+std::string digest(const EVP_MD* kind, Bytes data) {
+  std::array<std::uint8_t, EVP_MAX_MD_SIZE> room{};
+  unsigned size = 0;
+  if (EVP_Digest(data.data(), data.size(), room.data(), &size, kind, nullptr) != 1)
+    throw CommandError("this system's libcrypto refuses to compute {}", EVP_MD_name(kind));
+  return std::string(Bytes(room.data(), size).text());
+}
+
+// The high levels take about 100 MB for each thread, so only a few may run at once.
+class MemoryPermit {
+ public:
+  explicit MemoryPermit(bool needed) : needed_(needed) {
+    if (needed_) permits().acquire();
+  }
+  ~MemoryPermit() {
+    if (needed_) permits().release();
+  }
+  MemoryPermit(const MemoryPermit&) = delete;
+  MemoryPermit& operator=(const MemoryPermit&) = delete;
+
+ private:
+  static std::counting_semaphore<4>& permits() {
+    static std::counting_semaphore<4> semaphore(4);
+    return semaphore;
+  }
+
+  bool needed_;
+};
+
+std::string in_hex(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
+}  // namespace
+
+Buffer encode_zstd(Bytes data, int level, bool far, Workspace& workspace) {
+  constexpr int kFirstHungryLevel = 10;
+  constexpr int kLargestLevelWithSmallTables = 19;
+  const MemoryPermit permit(level >= kFirstHungryLevel);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+  if (far) ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  if (level > kLargestLevelWithSmallTables) {
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_chainLog, 24);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 22);
+  }
+  return encode(ZSTD_compressBound(data.size()), workspace, [&](MutableBytes out) {
+    const std::size_t size =
+        ZSTD_compress2(context.get(), out.data(), out.size(), data.data(), data.size());
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+    return size;
+  });
+}
+
+Buffer encode_lz4(Bytes data, Workspace& workspace) {
+  if (data.size() > LZ4_MAX_INPUT_SIZE)
+    throw InputError("an LZ4 block cannot hold {} bytes", data.size());
+  const int size = static_cast<int>(data.size());
+  return encode(
+      static_cast<std::uint64_t>(LZ4_compressBound(size)), workspace, [&](MutableBytes out) {
+        return static_cast<std::size_t>(LZ4_compress_HC(
+            data.chars(), as_chars(out), size, static_cast<int>(out.size()), LZ4HC_CLEVEL_MIN));
+      });
+}
+
+Buffer encode_deflate(Bytes data, Workspace& workspace) {
+  constexpr int kUsualLevel = 6;
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> deflater(
+      libdeflate_alloc_compressor(kUsualLevel), libdeflate_free_compressor);
+  if (!deflater) throw std::bad_alloc();
+  return encode(libdeflate_deflate_compress_bound(deflater.get(), data.size()), workspace,
+                [&](MutableBytes out) {
+                  return libdeflate_deflate_compress(deflater.get(), data.data(), data.size(),
+                                                     out.data(), out.size());
+                });
+}
+
+std::string sha256(Bytes data) {
+  return digest(EVP_sha256(), data);
+}
+
+std::string md5(Bytes data) {
+  return digest(EVP_md5(), data);
+}
+
+std::string sha256_in_hex(Bytes data) {
+  return in_hex(sha256(data));
+}
+
+std::string sha512_in_hex(Bytes data) {
+  return in_hex(digest(EVP_sha512(), data));
+}
+
+std::string base64_url(std::string_view bytes) {
+  std::vector<std::uint8_t> room((2 * bytes.size()) + 4);
+  room.resize(static_cast<std::size_t>(
+      EVP_EncodeBlock(room.data(), Bytes(bytes).data(), static_cast<int>(bytes.size()))));
+  std::string text(room.begin(), room.end());
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+}  // namespace gpuship::codec

@@ -1,0 +1,50 @@
+#include "output/check_report.h"
+
+#include "output/json.h"
+
+namespace gpuship {
+
+std::string check_json(const std::vector<findings::Report>& reports, const std::string& policy) {
+  Json results = Json::array();
+  Json not_checked = Json::array();
+  Json dependencies = Json::array();
+  for (const findings::Report& report : reports) {
+    for (const compat::Result& result : report.results) {
+      Json entry = {{"artifact", report.artifact},
+                    {"gpu", result.gpu.name},
+                    {"architecture", result.gpu.architecture()},
+                    {"label", filled_or_null(result.gpu.label)},
+                    {"local_driver", text_or_null(result.gpu.driver)},
+                    {"platform", filled_or_null(report.platform)}};
+      entry.update(judgement_json(result.judgement));
+      Json& files = entry["files"] = Json::array();
+      for (const compat::FileResult& file : result.files) {
+        files.push_back({{"path", file.path}});
+        files.back().update(judgement_json(file.judgement));
+      }
+      results.push_back(std::move(entry));
+    }
+    for (const auto& [library, user, opened] : report.not_checked) {
+      not_checked.push_back({{"artifact", report.artifact},
+                             {"library", library},
+                             {"user", user},
+                             {"linked", !opened}});
+    }
+    for (const compat::FileSummary& file : report.files) {
+      if (!file.dependency) continue;
+      dependencies.push_back({{"artifact", report.artifact},
+                              {"path", file.path},
+                              {"users", file.dependency->users},
+                              {"linked", file.dependency->linked},
+                              {"inside", file.dependency->inside}});
+    }
+  }
+  return document({{"results", results},
+                   {"findings", findings_json(all_findings(reports))},
+                   {"accepted", findings_json(all_accepted(reports))},
+                   {"policy", filled_or_null(policy)},
+                   {"dependencies", dependencies},
+                   {"not_checked", not_checked}});
+}
+
+}  // namespace gpuship
