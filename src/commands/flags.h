@@ -40,7 +40,8 @@ struct FlagSet {
   Flag& add(std::string names, std::string value, Flag::Target target, std::string help) {
     return flags.emplace_back(Flag{std::move(names), std::move(value), target, std::move(help)});
   }
-  Flag& add(std::string names, bool* target, std::string help) {
+  // A switch, which takes no value.
+  Flag& add(std::string names, Flag::Target target, std::string help) {
     return add(std::move(names), "", target, std::move(help));
   }
   Flag& add_operand(std::string name, Flag::Target target, std::string help) {

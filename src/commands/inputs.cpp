@@ -11,18 +11,28 @@ namespace gpuship {
 
 Inputs::Inputs(const InputFlags& flags)
     : flags_(flags), source_(std::make_shared<source::Inputs>(flags.limits.file_bytes)) {
-  for (const std::string& input : flags.inputs) {
-    Buffer file;
-    try {
-      file = source_->read(input);
-    } catch (const InputError&) {
-      listings_.emplace_back();  // A folder, or something that the scan will report.
-      continue;
-    }
-    listings_.push_back(scan::is_listing(file.bytes())
-                            ? std::optional(scan::load_listing(input, file.bytes(), names_))
-                            : std::nullopt);
+  for (const std::string& input : flags.inputs) listings_.push_back(listing_in(input));
+}
+
+std::optional<Inventory> Inputs::listing_in(const std::string& input) {
+  Buffer file;
+  try {
+    file = source_->read(input);
+  } catch (const InputError&) {
+    return std::nullopt;  // A folder, or something that the scan will report.
   }
+  if (!scan::is_listing(file.bytes())) return std::nullopt;
+  try {
+    return scan::load_listing(file.bytes(), names_);
+  } catch (const InputError& error) {
+    faults_.push_back({Remark::Kind::unreadable, input, error.what()});
+    return Inventory{.artifact = input, .remarks = {faults_.back()}, .names = names_};
+  }
+}
+
+void Inputs::refuse_bad_listings() const {
+  if (!faults_.empty())
+    throw CommandError("saved listing {}: {}", faults_.front().path, faults_.front().text);
 }
 
 bool Inputs::has_listing() const {

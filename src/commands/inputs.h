@@ -15,6 +15,8 @@ class Inputs {
  public:
   explicit Inputs(const InputFlags& flags);
 
+  // Otherwise one is unreadable like any other input, and the rest are still judged.
+  void refuse_bad_listings() const;
   bool has_listing() const;
   bool listings_have_kernels() const;
 
@@ -22,10 +24,13 @@ class Inputs {
   std::vector<Inventory> read(scan::Options options, ThreadPool& pool);
 
  private:
+  std::optional<Inventory> listing_in(const std::string& input);
+
   const InputFlags& flags_;
   std::shared_ptr<source::Inputs> source_;
   std::shared_ptr<NamePool> names_ = std::make_shared<NamePool>();
   std::vector<std::optional<Inventory>> listings_;
+  std::vector<Remark> faults_;
 };
 
 }  // namespace gpuship

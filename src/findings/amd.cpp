@@ -34,7 +34,7 @@ std::string target_for(const Device& gpu, const std::vector<const Module*>& modu
   Target target{.chip = gpu.amd.chip};
   for (const Module* module : modules) {
     for (const Image& image : module->images) {
-      for (Feature Target::* feature : {&Target::sramecc, &Target::xnack}) {
+      for (const auto feature : {&Target::sramecc, &Target::xnack}) {
         const Feature built = image.target.*feature;
         if (image.target.chip != target.chip || built == Feature::any) continue;
         const Feature other = built == Feature::on ? Feature::off : Feature::on;

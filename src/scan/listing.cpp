@@ -230,17 +230,14 @@ bool is_listing(Bytes file) {
   return head.substr(std::min(head.find_first_not_of(kBefore), head.size())).starts_with('{');
 }
 
-Inventory load_listing(const std::string& path, Bytes file,
-                       const std::shared_ptr<NamePool>& names) {
+Inventory load_listing(Bytes file, const std::shared_ptr<NamePool>& names) {
   try {
     if (has_byte_order_mark(file)) return read(decode_saved_text(file), names);
     // A listing can be too large to copy.
     if (contains(file.first(256).text(), {"\0", 1})) throw InputError("{}", kNulInText);
     return read(file.text(), names);
-  } catch (const InputError& error) {
-    throw CommandError("saved listing {}: {}", path, error.what());
   } catch (const Json::exception& error) {
-    throw CommandError("saved listing {} is cut short or corrupt: {}", path, cause_of(error));
+    throw InputError("it is cut short or corrupt: {}", cause_of(error));
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "base/bytes.h"
 #include "model/inventory.h"
@@ -12,7 +11,7 @@ namespace gpuship::scan {
 // By its content: a file that starts as a JSON object.
 bool is_listing(Bytes file);
 
-// Of its `files`, those without GPU code are one entry. Throws CommandError.
-Inventory load_listing(const std::string& path, Bytes file, const std::shared_ptr<NamePool>& names);
+// Of its `files`, those without GPU code are one entry. Throws InputError.
+Inventory load_listing(Bytes file, const std::shared_ptr<NamePool>& names);
 
 }  // namespace gpuship::scan

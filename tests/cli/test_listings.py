@@ -62,3 +62,10 @@ def test_init_reads_a_listing(tmp_path):
     for name, path in [("a", SAMPLE), ("b", listing_of(SAMPLE, tmp_path))]:
         assert run_json("init", path, "-o", tmp_path / name)[0] == 0
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
+
+
+def test_other_json_among_the_inputs_is_unreadable_and_the_rest_is_judged(tmp_path):
+    other = saved(tmp_path, "build-info.json", b'{"commit": "abc"}')
+    checked = Checked(SAMPLE, "a100", other)
+    assert (checked.exit_code, checked.verdicts) == (2, ["native", "unknown"])
+    assert "not the output of" in checked.only("unreadable")["message"]

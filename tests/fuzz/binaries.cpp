@@ -88,7 +88,7 @@ void check_and_list(Bytes input) {
   std::string listing;
   list::write_list_json(inventories, {}, {.kernels = true}, room.work().pool,
                         [&](std::string_view part) { listing += part; });
-  require(accepted([&] { scan::load_listing("listing", Bytes(listing), inventory.names); }),
+  require(accepted([&] { scan::load_listing(Bytes(listing), inventory.names); }),
           "a saved listing can be read back");
 }
 

@@ -32,8 +32,7 @@ bool is_code(Bytes input) {
 }
 
 void use_listing(const std::string& path) {
-  const Inventory saved =
-      scan::load_listing(path, map_file(path).bytes(), std::make_shared<NamePool>());
+  const Inventory saved = scan::load_listing(map_file(path).bytes(), std::make_shared<NamePool>());
   const Inventory nothing{.artifact = "nothing", .names = saved.names};
   for (const Inventory* other : {&saved, &nothing}) {
     const diff::Report changes = diff::compare(*other, saved, {.kernels = true}, {}, tables());

@@ -43,6 +43,7 @@ int run(const CommonFlags& common, const Flags& flags) {
 
   ThreadPool pool(common.jobs);
   Inputs inputs(flags.input);
+  inputs.refuse_bad_listings();
   findings::Options options{.device_only = flags.gate.device_only || policy.device_only,
                             .kernels = !flags.no_kernels && inputs.listings_have_kernels()};
   const std::vector<Inventory> sides =

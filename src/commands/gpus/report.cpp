@@ -126,42 +126,44 @@ std::vector<Device> all_devices(const catalog::Catalog& catalog) {
   return devices;
 }
 
-std::string json(const Answer& answer) {
-  const catalog::Catalog& catalog = answer.catalog;
-  Json gpus = Json::array();
-  for (const Device& device : answer.named.empty() ? all_devices(catalog) : answer.named) {
-    const catalog::Capability* row = catalog.capability(device.sm);
-    const auto product = std::ranges::find(catalog.products, device.name, &catalog::Product::name);
-    const bool named = product != catalog.products.end();
-    Json sources = Json::array();
-    if (named && !product->source.empty()) sources.push_back(product->source);
-    if (row != nullptr && !row->source.empty()) sources.push_back(row->source);
-    std::string generation = row != nullptr ? row->generation : "";
-    if (const catalog::Chip* chip = catalog.chip(device.amd.chip)) {
-      generation = chip->generation;
-      sources.push_back(chip->source);
-    }
-    const catalog::JetPack* jetpack =
-        row != nullptr ? catalog.jetpack_from(device.sm, row->first_cuda) : nullptr;
-    gpus.push_back(
-        {{"name", device.name},
-         {"label", named ? device.label : device.name},
-         {"aliases", named ? Json(product->aliases) : Json::array()},
-         {"vendor", name_of(device.vendor)},
-         {"architecture", device.architecture()},
-         {"target", target_name(device.vendor == Vendor::amd ? ImageKind::amdgpu : ImageKind::cubin,
-                                device.vendor == Vendor::amd ? device.amd : Target{device.sm})},
-         {"generation", filled_or_null(generation)},
-         {"min_rocm", text_or_null(device.first_rocm)},
-         {"host", filled_or_null(device.host)},
-         {"min_driver", device.first_cuda ? text_or_null(compat::oldest_driver(
-                                                compat::gpu_requirement(device), catalog))
-                                          : Json()},
-         {"min_jetpack", jetpack != nullptr ? Json(jetpack->version.text()) : Json()},
-         {"last_driver", device.last_driver ? Json(std::to_string(*device.last_driver)) : Json()},
-         {"note", row != nullptr ? filled_or_null(row->note) : Json()},
-         {"sources", sources}});
+Json gpu_json(const Device& device, const catalog::Catalog& catalog) {
+  const catalog::Capability* row = catalog.capability(device.sm);
+  const auto product = std::ranges::find(catalog.products, device.name, &catalog::Product::name);
+  const bool named = product != catalog.products.end();
+  Json sources = Json::array();
+  if (named && !product->source.empty()) sources.push_back(product->source);
+  if (row != nullptr && !row->source.empty()) sources.push_back(row->source);
+  std::string generation = row != nullptr ? row->generation : "";
+  if (const catalog::Chip* chip = catalog.chip(device.amd.chip)) {
+    generation = chip->generation;
+    sources.push_back(chip->source);
   }
+  const catalog::JetPack* jetpack =
+      row != nullptr ? catalog.jetpack_from(device.sm, row->first_cuda) : nullptr;
+  return {
+      {"name", device.name},
+      {"label", named ? device.label : device.name},
+      {"aliases", named ? Json(product->aliases) : Json::array()},
+      {"vendor", name_of(device.vendor)},
+      {"architecture", device.architecture()},
+      {"target", target_name(device.vendor == Vendor::amd ? ImageKind::amdgpu : ImageKind::cubin,
+                             device.vendor == Vendor::amd ? device.amd : Target{device.sm})},
+      {"generation", filled_or_null(generation)},
+      {"min_rocm", text_or_null(device.first_rocm)},
+      {"host", filled_or_null(device.host)},
+      {"min_driver", device.first_cuda ? text_or_null(compat::oldest_driver(
+                                             compat::gpu_requirement(device), catalog))
+                                       : Json()},
+      {"min_jetpack", jetpack != nullptr ? Json(jetpack->version.text()) : Json()},
+      {"last_driver", device.last_driver ? Json(std::to_string(*device.last_driver)) : Json()},
+      {"note", row != nullptr ? filled_or_null(row->note) : Json()},
+      {"sources", sources}};
+}
+
+std::string json(const Answer& answer) {
+  Json gpus = Json::array();
+  for (const Device& device : answer.named.empty() ? all_devices(answer.catalog) : answer.named)
+    gpus.push_back(gpu_json(device, answer.catalog));
   return document({{"gpus", gpus}});
 }
 
