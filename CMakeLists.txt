@@ -44,15 +44,26 @@ gpuship_embed_data("${PROJECT_BINARY_DIR}/data_files.cpp" ${data_files})
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM core_sources ${cli_sources})
+# Nearly all of a run's time is spent in these.
+set(hot_sources ${core_sources})
+list(FILTER hot_sources INCLUDE REGEX
+     "/src/(base|model|formats|source|scan|compat|commands/(list|triage))/")
+list(REMOVE_ITEM core_sources ${hot_sources})
 
-add_library(gpuship_core STATIC ${core_sources} "${PROJECT_BINARY_DIR}/data_files.cpp")
-target_include_directories(gpuship_core PUBLIC src "${PROJECT_BINARY_DIR}/generated")
-target_compile_definitions(gpuship_core PUBLIC GPUSHIP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gpuship_core PUBLIC gpuship::libraries)
-include(cmake/build_time.cmake)
+add_library(gpuship_headers INTERFACE)
+target_include_directories(gpuship_headers INTERFACE src "${PROJECT_BINARY_DIR}/generated")
+target_compile_definitions(gpuship_headers INTERFACE GPUSHIP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gpuship_headers INTERFACE gpuship::libraries)
+
+add_library(gpuship_hot OBJECT ${hot_sources})
+target_link_libraries(gpuship_hot PRIVATE gpuship_headers)
+add_library(gpuship_core STATIC ${core_sources} "${PROJECT_BINARY_DIR}/data_files.cpp"
+                                $<TARGET_OBJECTS:gpuship_hot>)
+target_link_libraries(gpuship_core PUBLIC gpuship_headers)
 
 add_executable(gpuship ${cli_sources})
 target_link_libraries(gpuship PRIVATE gpuship_core)
+include(cmake/build_time.cmake)
 include(cmake/static.cmake)
 include(cmake/install.cmake)
 
