@@ -9,7 +9,7 @@
 
 namespace gpuship {
 
-// A GPU to judge against, with everything that select() and the driver floor need to know.
+// A GPU to judge against, with all that the engine needs to know of it.
 struct Device {
   std::string name;   // "rtx4090", or "sm_89" when no product was named
   std::string label;  // "RTX 4090", or the generation

@@ -61,10 +61,10 @@ std::optional<int> parse_level(const std::string& typed) {
   const std::string lower = lower_case(trim(typed));
   std::string_view rest = lower;
   if (rest == "zstd") return std::nullopt;
-  const auto level = strip_prefix(rest, "zstd:") ? parse_number(rest) : std::nullopt;
-  if (!level || *level < 1 || *level > codec::kHighestZstdLevel)
+  const std::uint64_t level = strip_prefix(rest, "zstd:") ? parse_number(rest).value_or(0) : 0;
+  if (level < 1 || level > codec::kHighestZstdLevel)
     throw CommandError("--compress takes zstd, or zstd:1 to zstd:22, and not \"{}\"", typed);
-  return static_cast<int>(*level);
+  return static_cast<int>(level);
 }
 
 Request request_of(const Flags& flags) {
