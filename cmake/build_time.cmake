@@ -23,5 +23,9 @@ foreach(path IN LISTS core_sources hot_sources)
   set_source_files_properties("${path}" PROPERTIES UNITY_GROUP "${group}")
 endforeach()
 set_target_properties(gpuship_core gpuship_hot PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# GCC would spend a tenth of its time collecting garbage. This is in KiB.
+foreach(target gpuship_core gpuship_hot gpuship)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1500000>)
+endforeach()
 # The static program has its own.
 set_source_files_properties(src/base/shared_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
