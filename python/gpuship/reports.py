@@ -40,6 +40,34 @@ class CheckResultFile:
     image_driver: str | None = None
     modules: CheckResultFileModules
     path: str
+    package: str | None = None
+    role: str | None = None
+    role_evidence: str | None = None
+    passed_over: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResultPackageModules:
+    native: int
+    jit: int
+    missing: int
+    unjudged: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResultPackage:
+    verdict: str
+    reason: str | None
+    min_driver: str | None
+    min_driver_reason: str | None
+    min_jetpack: str | None
+    min_rocm: str | None
+    image_driver: str | None = None
+    modules: CheckResultPackageModules
+    name: str
+    version: str
+    follows: str | None
+    counts: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +85,9 @@ class CheckResult:
     architecture: str
     files: list[CheckResultFile]
     label: str | None = None
+    driver: str | None = None
+    min_driver_package: str | None = None
+    packages: list[CheckResultPackage] | None = None
     local_driver: str | None = None
     platform: str | None = None
 
@@ -79,6 +110,8 @@ class Finding:
     targets: list[str]
     families: list[FindingFamily]
     sources: list[str]
+    package: str | None = None
+    paths: list[str] | None = None
     policy_line: int | None = None
     reason: str | None = None
     rule: str | None = None
@@ -128,6 +161,13 @@ class ListArtifactPackage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ListArtifactHostFilePythonUse:
+    kind: str
+    by_name: bool
+    place: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ListArtifactHostFile:
     path: str
     host: str
@@ -137,6 +177,25 @@ class ListArtifactHostFile:
     opened: list[str]
     search_paths: list[str]
     rpath: bool
+    python_use: ListArtifactHostFilePythonUse | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListArtifactDistributionRequirement:
+    name: str
+    pinned: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListArtifactDistribution:
+    kind: str
+    name: str
+    version: str
+    installed: bool
+    files: list[str]
+    requirements: list[ListArtifactDistributionRequirement]
+    cuda: str | None
+    rocm: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +215,7 @@ class ListArtifact:
     installed_bytes: int | None = None
     packages: list[ListArtifactPackage] | None = None
     host_files: list[ListArtifactHostFile] | None = None
+    distributions: list[ListArtifactDistribution] | None = None
     container_images: list[ListArtifactContainerImage] | None = None
 
 
@@ -186,6 +246,7 @@ class Image:
     debug: bool | None = None
     hollow: bool | None = None
     packed: bool | None = None
+    stubbed_symbols: list[str] | None = None
     not_understood: str | None = None
     kernels: list[Kernel] | None = None
     code_object_version: int | None = None

@@ -27,7 +27,7 @@ std::vector<Lack> ClaimCheck::lacks(const Claim& claim, const Intent& intent) co
   const bool any_loads = std::ranges::any_of(
       outcomes, [](const Outcome& outcome) { return outcome.load != Load::missing; });
   const std::vector<Classification> parts =
-      any_loads ? classify(intent, outcomes, device)
+      any_loads ? classify(intent, outcomes, device, false)
                 : std::vector<Classification>(outcomes.size(), {Gap::mistake});
   std::vector<Lack> lacks(outcomes.size());
   for (std::size_t index = 0; index < lacks.size(); ++index) {
@@ -47,7 +47,7 @@ Device ClaimCheck::device_for(const Claim& claim) const {
 
 Lack ClaimCheck::lack_of(const Claim& claim, const Outcome& outcome,
                          const Classification& part) const {
-  if (is_intended(part.gap)) return Lack::none;
+  if (part.gap == Gap::deliberate) return Lack::none;
   if (outcome.load == Load::missing) return part.gap == Gap::mistake ? Lack::plain : Lack::doubtful;
   if (!part.counts || (loose_ && outcome.load == Load::jit)) return Lack::none;
   // Other code stands in for it, unless what is missing is PTX for the GPUs to come.

@@ -8,40 +8,13 @@
 namespace gpuship::compat {
 namespace {
 
-// Of the files that have a say.
-using Judgements = std::vector<const Judgement*>;
-
 Evidence without_judged_code(const Input& input, Vendor vendor) {
   if (input.is_only_for_others(vendor))
     return {.failure = vendor == Vendor::amd ? Reason::only_nvidia_code : Reason::only_amd_code};
-  if (input.vendors().contains(vendor)) return {.doubt = Reason::host_code_picks};
   if (input.compiles_at_run_time()) return {.doubt = Reason::compiled_at_run_time};
+  if (input.vendors().contains(vendor)) return {.doubt = Reason::host_code_picks};
+  if (!input.bound_library().empty()) return {.doubt = CodeElsewhere{input.bound_library()}};
   return {.failure = Reason::no_gpu_code};
-}
-
-Evidence evidence_of(const Judgements& files) {
-  const auto count = [&](Verdict verdict) {
-    return static_cast<std::size_t>(std::ranges::count(files, verdict, &Judgement::verdict));
-  };
-  const auto first = [&](Verdict verdict) {
-    const auto found = std::ranges::find(files, verdict, &Judgement::verdict);
-    return found == files.end() ? std::nullopt : std::optional((*found)->cause);
-  };
-  // A single file's own cause says more than a count of files.
-  const auto share = [&](Share::Of of, std::size_t some) -> std::optional<Cause> {
-    if (some == 0) return std::nullopt;
-    return files.size() == 1 ? files.front()->cause : Share{of, some, files.size()};
-  };
-  Evidence evidence{
-      .any_loads = count(Verdict::native) + count(Verdict::jit) + count(Verdict::partial) > 0,
-      .doubt = first(Verdict::unknown),
-      .jit = share(Share::Of::files_with_jit, count(Verdict::jit))};
-  evidence.failure = evidence.any_loads ? share(Share::Of::files_that_fail,
-                                                count(Verdict::partial) + count(Verdict::none))
-                                        : first(Verdict::none);
-  if (std::ranges::any_of(files, [](const Judgement* file) { return file->cause != Cause(); }))
-    evidence.remark = files.size() == 1 ? files.front()->cause : Reason::files_set_modules_aside;
-  return evidence;
 }
 
 void add_libraries(const Input& input, const Machine& machine, const catalog::Catalog& catalog,
@@ -49,15 +22,20 @@ void add_libraries(const Input& input, const Machine& machine, const catalog::Ca
   for (const Library& library : input.libraries()) {
     const bool has_twin =
         machine.has_other_cpu_than(library) && input.has_twin_for(library, machine.gpu.host);
-    if (library.vendor != machine.gpu.vendor || has_twin) continue;
-    evaluation.files.push_back(evaluate_file(input, library, machine, catalog));
-    evaluation.result.files.push_back({library.path, evaluation.files.back().judgement});
+    if (library.vendor == machine.gpu.vendor && !has_twin)
+      evaluation.files.push_back(evaluate_file(input, library, machine, catalog));
   }
   blame_dependencies(evaluation.files, input.closure());
 }
 
-void add_kernel_data(const Input& input, const Device& gpu, const catalog::Catalog& catalog,
-                     Evaluation& evaluation) {
+struct DataResult {
+  const Package* package = nullptr;
+  FileResult file;
+};
+
+std::vector<DataResult> judge_kernel_data(const Input& input, const Device& gpu,
+                                          const catalog::Catalog& catalog, Evaluation& evaluation) {
+  std::vector<DataResult> results;
   for (const DataSet& set : input.data_sets()) {
     Judgement judgement{
         decide(serves(set, gpu) ? Evidence{.any_loads = true} : Evidence{.failure = set.library})};
@@ -67,58 +45,96 @@ void add_kernel_data(const Input& input, const Device& gpu, const catalog::Catal
       evaluation.missing_data.push_back({&set, is_required(set, input.data_sets(), gpu)});
       if (!evaluation.missing_data.back().required) continue;
     }
-    evaluation.result.files.push_back({set.folder, judgement});
+    const Package* package = input.owner_of(set.one_file);
+    results.push_back({package, {set.folder, judgement, {}, name_of(package)}});
   }
+  return results;
 }
 
-Judgements with_a_say(const Input& input, const Evaluation& evaluation) {
-  const std::vector<FileResult>& files = evaluation.result.files;
+// Nothing if it has no code for this vendor or this CPU, or only such as is linked into others.
+std::optional<PackageEvaluation> evaluate_package(const Input& input, const GpuPackage& package,
+                                                  const std::vector<DataResult>& data,
+                                                  const Machine& machine,
+                                                  const catalog::Catalog& catalog,
+                                                  std::vector<FileEvaluation>& all_files) {
+  const Device& gpu = machine.gpu;
+  std::vector<FileEvaluation*> files;
+  for (FileEvaluation& file : all_files) {
+    if (file.library->package == package.package) files.push_back(&file);
+  }
+  std::vector<const Judgement*> counted = weigh_files(input, machine, package, files);
   // Data that is there cannot make up for a library that does not load.
-  const bool data_serves = !input.has_required_file(evaluation.result.gpu.vendor);
-  Judgements judgements;
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    const Judgement& file = files[index].judgement;
-    const bool is_data = index >= evaluation.files.size();
-    if (is_data ? data_serves || file.verdict == Verdict::none
-                : file.cause != Cause(Reason::host_code_picks))
-      judgements.push_back(&file);
+  const bool data_serves = !input.has_host_file(gpu.vendor);
+  for (const auto& [owner, set] : data) {
+    if (owner == package.package && (data_serves || set.judgement.verdict == Verdict::none))
+      counted.push_back(&set.judgement);
   }
-  return judgements;
+  const auto all_are = [&](const auto& is) {
+    return counted.empty() && !package.compiles_at_run_time && std::ranges::all_of(files, is);
+  };
+  const auto is_for_building = [](const FileEvaluation* file) {
+    return file->standing.role == FileRole::build_time;
+  };
+  if (all_are(is_for_building) && (files.empty() || is_installed(package.package)))
+    return std::nullopt;
+  // A library that others use for one feature has a verdict, and no say in theirs.
+  const bool is_feature = all_are([&](const FileEvaluation* file) {
+    return is_for_building(file) || file->library->alternatives ||
+           file->standing.evidence.kind == RoleEvidence::Kind::feature;
+  });
+  if (is_feature) {
+    for (const FileEvaluation* file : files) {
+      if (!file->library->parts.empty() &&
+          file->standing.evidence.kind == RoleEvidence::Kind::feature)
+        counted.push_back(&file->judgement);
+    }
+  }
+  return PackageEvaluation{&package, judge_package(package, counted, gpu, catalog),
+                           !counted.empty() && !is_feature};
 }
 
-ModuleCounts total_modules(const std::vector<FileResult>& files) {
-  ModuleCounts total;
-  for (const FileResult& file : files) {
-    total.native += file.judgement.modules.native;
-    total.jit += file.judgement.modules.jit;
-    total.missing += file.judgement.modules.missing;
-    total.unjudged += file.judgement.modules.unjudged;
+void add_results(const std::vector<DataResult>& data, Evaluation& evaluation) {
+  Result& result = evaluation.result;
+  for (const FileEvaluation& file : evaluation.files) {
+    result.files.push_back({file.library->path, file.judgement, file.standing,
+                            name_of(file.library->package),
+                            file.weight == FileEvaluation::Weight::passed_over});
   }
-  return total;
-}
-
-void add_software(const Judgements& files, const Input& input, const Device& gpu,
-                  const catalog::Catalog& catalog, Judgement& whole) {
-  std::optional<Requirement> highest;
-  for (const Judgement* file : files) {
-    if (file->through_driver) whole.through_driver = file->through_driver;
-    if (!file->minimum) continue;
-    if (!highest) highest = file->minimum->requirement;
-    highest->raise_to(file->minimum->requirement);
+  for (const DataResult& set : data) result.files.push_back(set.file);
+  for (const FileResult& file : result.files) {
+    if (!file.passed_over) result.judgement.modules += file.judgement.modules;
   }
-  if (highest) whole.minimum = minimum_for(*highest, gpu, catalog);
-  whole.image_driver = driver_asked_for(input.inventory().container_images, gpu, catalog);
+  for (const auto& [own, judgement, has_say, follows] : evaluation.packages) {
+    if (own->package == nullptr) continue;
+    result.packages.push_back({own->package->name, own->package->version, judgement,
+                               name_of(follows), has_say, own->is_vendors});
+  }
 }
 
 }  // namespace
 
 Evaluation evaluate(const Input& input, const Machine& machine, const catalog::Catalog& catalog) {
   const Device& gpu = machine.gpu;
-  Evaluation evaluation{{gpu}};
+  Evaluation evaluation{
+      {.gpu = gpu,
+       .driver = gpu.vendor == Vendor::nvidia ? machine.software.driver : std::nullopt}};
   add_libraries(input, machine, catalog, evaluation);
-  if (gpu.vendor == Vendor::amd) add_kernel_data(input, gpu, catalog, evaluation);
-  const Judgements files = with_a_say(input, evaluation);
-  Evidence evidence = files.empty() ? without_judged_code(input, gpu.vendor) : evidence_of(files);
+  std::vector<DataResult> data;
+  if (gpu.vendor == Vendor::amd) data = judge_kernel_data(input, gpu, catalog, evaluation);
+  std::vector<PackageEvaluation>& packages = evaluation.packages;
+  for (const GpuPackage& package : input.packages()) {
+    if (auto own = evaluate_package(input, package, data, machine, catalog, evaluation.files))
+      packages.push_back(std::move(*own));
+  }
+  if (std::ranges::none_of(packages, &PackageEvaluation::has_say)) {
+    for (PackageEvaluation& each : packages)
+      each.has_say = each.judgement.verdict != Verdict::unknown;
+  }
+  pass_on_failures(packages);
+  Judgement& whole = evaluation.result.judgement;
+  Evidence evidence = std::ranges::any_of(packages, &PackageEvaluation::has_say)
+                          ? weigh_packages(packages, gpu, catalog, whole)
+                          : without_judged_code(input, gpu.vendor);
   evaluation.of_code = decide(evidence);
 
   if (const auto& driver = machine.software.driver) {
@@ -129,15 +145,24 @@ Evaluation evaluate(const Input& input, const Machine& machine, const catalog::C
     (problem.kind == ImageProblem::Kind::refuses ? evidence.container_refused
                                                  : evidence.container_in_doubt) = true;
   evidence.unreadable = !input.is_whole();
-  Judgement& whole = evaluation.result.judgement;
-  whole = {decide(evidence), total_modules(evaluation.result.files)};
-  if (whole.cause != Cause(Reason::unreadable)) add_software(files, input, gpu, catalog, whole);
-  if (whole.cause != evaluation.of_code.cause) whole.through_driver.reset();
+  static_cast<Decision&>(whole) = decide(evidence);
+  if (whole.cause == Cause(Reason::unreadable)) {
+    whole = {decide(evidence)};
+  } else {
+    whole.image_driver = driver_asked_for(input.inventory().container_images, gpu, catalog);
+  }
+  if (whole.cause != evaluation.of_code.cause) {
+    whole.through_driver.reset();
+    whole.blamed.clear();
+  }
+  add_results(data, evaluation);
   return evaluation;
 }
 
 Verdicts summarise(const Input& input) {
   Verdicts summary{.artifact = input.inventory().artifact, .whole = input.is_whole()};
+  summary.environment = std::ranges::any_of(
+      input.packages(), [](const GpuPackage& each) { return is_installed(each.package); });
   const auto& dependencies = input.closure().dependencies;
   for (const Library& library : input.libraries()) {
     summary.files.push_back({library.path, (library.windows ? "Windows " : "") + library.host,

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "compat/container_image.h"
-#include "compat/evaluate_file.h"
+#include "compat/environment.h"
 
 // The verdict engine. It takes four steps, each a function of the one before: facts.h, roles.h,
 // gap_rules.h and verdict.h. Its answers are typed, and src/findings puts them into words.
@@ -22,6 +22,7 @@ struct Evaluation {
   Result result;
   Decision of_code;  // had no container image a say, and had all been read
   std::vector<FileEvaluation> files;
+  std::vector<PackageEvaluation> packages;  // worst first
   std::vector<MissingData> missing_data;
   std::vector<ImageProblem> image_problems;
 };

@@ -46,6 +46,7 @@ class Tally {
   }
 
   const ModuleCounts& counts() const { return counts_; }
+  std::uint64_t ptx_bytes() const { return ptx_bytes_; }
   // Nothing if no image fits the GPU.
   const std::optional<Requirement>& requirement() const { return requirement_; }
 
@@ -92,7 +93,7 @@ class Tally {
 
   void add_missing(const Part& part, const Outcome& outcome, const Classification& classification) {
     if (classification.counts) ++counts_.missing;
-    if (!classification.counts && classification.gap != Gap::deliberate) ++set_aside_;
+    if (!classification.counts && classification.gap == Gap::dispatched) ++set_aside_;
     note(part, nothing_loads_ ? Problem{NoCode{outcome.obstacle}, host_code_may_serve_}
                               : Problem{ModuleGap{classification.gap, outcome.obstacle}});
   }
@@ -132,6 +133,7 @@ class Tally {
       add_too_old(part, gpu_is_known ? requirement : of_code);
     } else if (outcome.load == Load::jit) {
       ++counts_.jit;
+      ptx_bytes_ += outcome.ptx_bytes;
       relinked_ = relinked_ || outcome.relinked;
       note(part, {Jit{outcome.relinked}}).ptx_bytes += outcome.ptx_bytes;
     } else {
@@ -176,9 +178,26 @@ class Tally {
   std::optional<Cause> doubt_;
   std::optional<OldRuntime> old_runtime_;
   std::size_t set_aside_ = 0;
+  std::uint64_t ptx_bytes_ = 0;
   bool too_old_ = false;
   bool relinked_ = false;
 };
+
+bool has_mistake(const std::vector<Classification>& parts) {
+  return std::ranges::any_of(
+      parts, [](const Classification& part) { return part.counts && part.gap == Gap::mistake; });
+}
+
+// True if that would leave nothing. Then the file keeps its verdict, and its package goes without.
+bool set_aside_accepted(const Library& library, const std::vector<Outcome>& outcomes,
+                        const Machine& machine, std::vector<Classification>& parts) {
+  const auto is_accepted = [&](const Part& part) { return machine.accepted.contains(&part); };
+  if (nothing_loads(outcomes))
+    return !parts.empty() && std::ranges::all_of(library.parts, is_accepted);
+  for (std::size_t index = 0; index < parts.size(); ++index)
+    parts[index].counts = parts[index].counts && !is_accepted(library.parts[index]);
+  return false;
+}
 
 std::optional<Cause> blocker_of(const Input& input, const Library& library,
                                 const Machine& machine) {
@@ -197,7 +216,7 @@ std::vector<Problem> host_picked_problems(const Library& library, const Device& 
 }
 
 // Leaves out what the verdict makes pointless to say.
-void fit_to_verdict(FileEvaluation& file, FileRole role) {
+void fit_to_verdict(FileEvaluation& file, bool may_be_extras) {
   Judgement& judgement = file.judgement;
   // Gaps will still be there after a rebuild for the right CPU; the rest is beside the point.
   if (std::holds_alternative<OtherCpu>(judgement.cause)) {
@@ -205,7 +224,7 @@ void fit_to_verdict(FileEvaluation& file, FileRole role) {
       return problem.is<Jit>() || problem.gap() == Gap::deliberate;
     });
   }
-  if (role != FileRole::optional || judgement.cause != Cause(Reason::host_code_picks)) return;
+  if (!may_be_extras || judgement.cause != Cause(Reason::host_code_picks)) return;
   judgement.modules = {.unjudged = judgement.modules.missing + judgement.modules.unjudged};
   for (Problem& problem : file.problems) problem.doubtful = true;
 }
@@ -216,10 +235,14 @@ FileEvaluation evaluate_file(const Input& input, const Library& library, const M
                              const catalog::Catalog& catalog) {
   const Device& gpu = machine.gpu;
   const std::vector<Outcome> outcomes = facts_of(library, gpu, catalog);
-  const FileRole role = input.role_of(library);
-  std::vector<Classification> parts = nothing_loads(outcomes)
-                                          ? std::vector<Classification>(outcomes.size())
-                                          : classify(input.intent_of(library), outcomes, gpu);
+  const bool only_host_picked = library.parts.empty();
+  const bool may_be_extras = library.alternatives && !input.intent_is_stated() &&
+                             input.standing_of(library).role == FileRole::optional;
+  std::vector<Classification> parts =
+      nothing_loads(outcomes)
+          ? std::vector<Classification>(outcomes.size())
+          : classify(input.intent_of(library), outcomes, gpu, input.intent_is_stated());
+  const bool accepted = set_aside_accepted(library, outcomes, machine, parts);
 
   // A container image may bring a newer driver than the host has.
   const Tally on_host(library, outcomes, parts, gpu, machine.software, catalog);
@@ -232,22 +255,27 @@ FileEvaluation evaluate_file(const Input& input, const Library& library, const M
 
   Evidence evidence = tally.evidence();
   evidence.blocker = blocker_of(input, library, machine);
-  if (role == FileRole::host_picked) evidence.undecidable = Reason::host_code_picks;
+  if (only_host_picked) evidence.undecidable = Reason::host_code_picks;
   if (forward && helped && gpu.takes_forward_driver != true)
     evidence.undecidable = NeedsForwardDriver{forward->text()};
+  if (evidence.any_loads && has_mistake(parts) && !library.alternatives &&
+      !has_host_picked_code(library, gpu) && next_to_none_loads(input.intent_of(library), outcomes))
+    evidence.useless = Reason::next_to_none_loads;
   // Code that fits the GPU was put there for it.
-  evidence.may_go_unused = role == FileRole::optional && (evidence.blocker || !tally.requirement());
+  evidence.may_go_unused = may_be_extras && (evidence.blocker || !tally.requirement());
 
-  FileEvaluation file{
-      &library,
-      {decide(evidence), tally.counts()},
-      role == FileRole::host_picked ? host_picked_problems(library, gpu) : tally.problems(),
-      std::move(parts)};
-  if (const auto& requirement = tally.requirement(); requirement && !evidence.blocker)
+  FileEvaluation file{&library,
+                      {decide(evidence), tally.counts()},
+                      only_host_picked ? host_picked_problems(library, gpu) : tally.problems(),
+                      std::move(parts),
+                      accepted};
+  file.judgement.ptx_bytes = tally.ptx_bytes();
+  if (const auto& requirement = tally.requirement();
+      requirement && !evidence.blocker && !evidence.useless)
     file.judgement.minimum = minimum_for(*requirement, gpu, catalog);
   if (helped && gpu.takes_forward_driver == true && !evidence.blocker)
     file.judgement.through_driver = forward;
-  fit_to_verdict(file, role);
+  fit_to_verdict(file, may_be_extras);
   return file;
 }
 

@@ -3,17 +3,26 @@
 #include <algorithm>
 
 #include "base/nested_path.h"
+#include "compat/bindings.h"
 #include "compat/kpack.h"
 
 namespace gpuship::compat {
 
 Input::Input(const Inventory& inventory, const loader::Closure& closure,
-             const catalog::Catalog& catalog)
+             const catalog::Catalog& catalog, bool intent_is_stated)
     : inventory_(inventory),
       closure_(closure),
-      libraries_(group_libraries(rejoin_kpack(inventory, rejoined_), catalog)),
-      roles_(roles_of(libraries_)),
+      intent_is_stated_(intent_is_stated),
+      owners_(inventory.packages),
+      libraries_(group_libraries(rejoin_kpack(inventory, rejoined_), catalog, inventory.packages)),
+      alternatives_(find_alternatives(libraries_, catalog)),
       data_sets_(find_data_sets(inventory)) {
+  const loader::Links links(inventory);
+  roles_ = roles_of(libraries_, inventory, links, closure, catalog);
+  std::vector<const Package*> with_data(data_sets_.size());
+  std::ranges::transform(data_sets_, with_data.begin(),
+                         [&](const DataSet& set) { return owners_.of(set.one_file); });
+  packages_ = find_gpu_packages(libraries_, with_data, inventory, links);
   for (const Library& library : libraries_) {
     intents_.emplace_back(library, catalog);
     vendors_.insert(library.vendor);
@@ -21,6 +30,7 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
     hosts_[library.host].platforms.insert(library.binaries.front()->platform);
   }
   if (!data_sets_.empty()) vendors_.insert(Vendor::amd);
+  if (vendors_.empty() && !intent_is_stated) bound_library_ = compat::bound_library(inventory);
   for (const Remark& remark : inventory.remarks) {
     if (remark.kind == Remark::Kind::unloadable) refused_.insert(remark.path);
     if (remark.kind == Remark::Kind::unreadable) whole_ = false;
@@ -28,10 +38,17 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
   }
 }
 
-bool Input::has_required_file(Vendor vendor) const {
+bool Input::has_host_file(Vendor vendor) const {
   return std::ranges::any_of(libraries_, [&](const Library& library) {
-    return library.vendor == vendor && role_of(library) == FileRole::required;
+    return library.vendor == vendor && !library.alternatives && !library.parts.empty();
   });
+}
+
+std::optional<Version> Input::declared_toolkit(Vendor vendor) const {
+  for (const Package& package : inventory_.packages) {
+    if (const auto& toolkit = vendor == Vendor::amd ? package.rocm : package.cuda) return toolkit;
+  }
+  return std::nullopt;
 }
 
 bool Input::is_outside(const Library& library) const {
@@ -54,7 +71,7 @@ bool Input::has_twin_for(const Library& library, const std::string& host) const 
 bool Input::is_only_for_others(Vendor vendor) const {
   if (vendors_.empty() || vendors_.contains(vendor)) return false;
   return !compiles_at_run_time_ ||
-         std::ranges::any_of(roles_, [](FileRole role) { return role != FileRole::host_picked; });
+         std::ranges::any_of(libraries_, [](const Library& each) { return !each.parts.empty(); });
 }
 
 }  // namespace gpuship::compat

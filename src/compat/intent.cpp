@@ -1,21 +1,14 @@
 #include "compat/intent.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "base/text.h"
 #include "compat/name_clues.h"
 #include "compat/nvidia.h"
 #include "formats/object/demangle.h"
 
 namespace gpuship::compat {
 namespace {
-
-// Either shows a file that picks code by GPU throughout. vLLM's main library, the most varied of
-// the ordinary ones, has 16 target lists and about 25 modules named for an architecture.
-constexpr std::size_t kDispatchingTargetSets = 18;
-constexpr std::size_t kDispatchingNamedParts = 40;
-// A kernel in more modules than this came from a header that they all include.
-constexpr std::size_t kHeaderKernelCopies = 16;
 
 std::string only_target(const Module& loose) {
   const Target& target = loose.images.front().target;
@@ -37,14 +30,45 @@ Intent::Intent(const Library& library, const catalog::Catalog& catalog)
     : library_(&library), parts_(library.parts.size()) {
   compare_targets(catalog);
   read_names(catalog);
-  dispatches_ = dispatches_ || named_for_a_gpu_ >= kDispatchingNamedParts;
+  dispatches_ = has_parts_for_different_gpus();
+  if (dispatches_ && library.vendor_file == nullptr) find_linked_vendor_code(catalog);
+}
+
+// The linker keeps an archive's members together, so those between two that are known are its too.
+void Intent::find_linked_vendor_code(const catalog::Catalog& catalog) {
+  for (const catalog::VendorFile& vendor : catalog.vendor_files) {
+    if (vendor.in_kernels.empty()) continue;
+    std::vector<std::size_t> known;
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      if (std::ranges::any_of(
+              library_->parts[index].module->kernel_names,
+              [&](std::string_view name) { return contains(name, vendor.in_kernels); }))
+        known.push_back(index);
+    }
+    if (known.empty()) continue;
+    for (std::size_t index = known.front(); index <= known.back(); ++index)
+      parts_[index].linked_from_vendor = true;
+  }
+}
+
+bool Intent::has_parts_for_different_gpus() const {
+  std::set<std::pair<std::size_t, unsigned>> named;
+  for (const OfPart& part : parts_) {
+    if (part.has_fewer_targets && part.named_for != 0)
+      named.emplace(part.first_alike, part.named_for);
+  }
+  return std::ranges::any_of(named, [&](const auto& one) {
+    return std::ranges::any_of(named, [&](const auto& other) {
+      return one.second != other.second &&
+             !share_machine_code_target(built(one.first), built(other.first));
+    });
+  });
 }
 
 void Intent::compare_targets(const catalog::Catalog& catalog) {
   std::map<std::vector<std::string>, std::vector<std::size_t>> by_targets;
   for (std::size_t index = 0; index < parts_.size(); ++index)
     by_targets[target_names({&built(index)})].push_back(index);
-  dispatches_ = by_targets.size() >= kDispatchingTargetSets;
   std::vector<std::vector<Load>> reaches;
   std::vector<Load> widest;
   for (const auto& [targets, parts] : by_targets) {
@@ -68,19 +92,13 @@ void Intent::compare_targets(const catalog::Catalog& catalog) {
 }
 
 void Intent::read_names(const catalog::Catalog& catalog) {
-  std::unordered_map<std::string_view, std::size_t> copies;
-  if (library_->parts.size() > kHeaderKernelCopies && !library_->alternatives) {
-    for (const Part& part : library_->parts) {
-      for (const std::string_view name : part.module->kernel_names) ++copies[name];
-    }
-  }
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     const Part& part = library_->parts[index];
     OfPart& shown = parts_[index];
     std::vector<unsigned> named;
     std::vector<std::string> families;
     for (const std::string_view name : part.module->kernel_names) {
-      if (!copies.empty() && copies.at(name) > kHeaderKernelCopies) continue;
+      if (is_probe_kernel(name)) continue;
       families.push_back(object::family_name(name));
       named.push_back(named_capability(name, catalog));
     }
@@ -91,7 +109,6 @@ void Intent::read_names(const catalog::Catalog& catalog) {
     shown.only_header_kernels = named.empty() && !part.module->kernel_names.empty();
     std::ranges::sort(named);
     if (!named.empty()) shown.named_for = named[named.size() / 2];
-    if (shown.has_fewer_targets && shown.named_for != 0) ++named_for_a_gpu_;
     if (library_->alternatives) {
       const std::string_view path = part.binary->path;
       shown.file_stem = without_architecture(path.substr(0, path.rfind('.')), catalog);
@@ -111,7 +128,7 @@ Loaded::Loaded(const Intent& intent, const std::vector<Outcome>& outcomes) : int
     if (library.alternatives) file_stems_.insert(shown.file_stem);
     const auto& names = library.parts[index].module->kernel_names;
     kernels_.insert(names.begin(), names.end());
-    newest_named_ = std::max(newest_named_, shown.named_for);
+    if (shown.has_fewer_targets) newest_named_ = std::max(newest_named_, shown.named_for);
   }
   for (std::size_t index = 0; library.alternatives && index < outcomes.size(); ++index) {
     if (outcomes[index].load == Load::missing && replaces(index))

@@ -21,7 +21,8 @@ class Intent {
     unsigned named_for = 0;             // the capability that at least half its kernels mention
     bool has_fewer_targets = false;     // other parts have machine code where this one has none
     std::size_t first_alike = 0;        // the first part with the same targets
-    bool only_header_kernels = false;   // all its kernels are in many other parts too
+    bool only_header_kernels = false;   // all its kernels come with CUB's headers
+    bool linked_from_vendor = false;    // it lies among the parts of a vendor's static library
   };
 
   Intent(const Library& library, const catalog::Catalog& catalog);
@@ -30,23 +31,21 @@ class Intent {
   const OfPart& of(std::size_t part) const { return parts_[part]; }
   const Module& built(std::size_t part) const { return as_built(*library_->parts[part].module); }
 
-  // From this many modules on, a few with fewer targets are the norm.
-  bool is_large() const { return parts_.size() >= 20; }
-  // The file picks code by GPU throughout, as cuBLAS does.
+  // The file picks code by GPU: it has parts that are named for different architectures, and that
+  // share no target.
   bool dispatches() const { return dispatches_; }
   std::size_t with_fewer_targets() const { return with_fewer_targets_; }
-  // Those of them whose kernels are named for an architecture.
-  std::size_t named_for_a_gpu() const { return named_for_a_gpu_; }
 
  private:
   void compare_targets(const catalog::Catalog& catalog);
   void read_names(const catalog::Catalog& catalog);
+  void find_linked_vendor_code(const catalog::Catalog& catalog);
+  bool has_parts_for_different_gpus() const;
 
   const Library* library_;
   std::vector<OfPart> parts_;
   bool dispatches_ = false;
   std::size_t with_fewer_targets_ = 0;
-  std::size_t named_for_a_gpu_ = 0;
 };
 
 // What the parts that load on one GPU offer in place of those that do not.

@@ -22,7 +22,7 @@ void add_bare_rocblas(const Inventory& inventory, std::vector<DataSet>& sets) {
     const std::string_view name = base_name(binary.path);
     if (name.starts_with("librocblas.so") || name.starts_with("librocblas-") ||
         name == "rocblas.dll")
-      sets.push_back({DataLibrary::rocblas, binary.path});
+      sets.push_back({DataLibrary::rocblas, binary.path, {}, {}, binary.path});
   }
 }
 
@@ -41,6 +41,7 @@ std::vector<DataSet> find_data_sets(const Inventory& inventory) {
   for (const Binary& binary : inventory.binaries) binaries[binary.path] = &binary;
   std::map<std::pair<DataLibrary, std::string>, std::pair<std::set<Target>, std::set<Target>>>
       found;
+  std::map<std::string, std::string> one_file;  // by folder
   for (const Remark& remark : inventory.remarks) {
     const auto file =
         remark.kind == Remark::Kind::kernel_data ? amd::data_file(remark.path) : std::nullopt;
@@ -49,6 +50,7 @@ std::vector<DataSet> find_data_sets(const Inventory& inventory) {
     // Such as the __signature__ in each of AOTriton's packs.
     if (file->holds_code() && binary == binaries.end()) continue;
     auto& [indexes, code] = found[{file->library, file->folder}];
+    one_file.try_emplace(file->folder, remark.path);
     // The objects inside outrank the name: a pack need not hold each chip that its name covers.
     if (file->is_index) {
       indexes.insert(file->target);
@@ -66,7 +68,8 @@ std::vector<DataSet> find_data_sets(const Inventory& inventory) {
     sets.push_back({key.first,
                     key.second,
                     {targets.first.begin(), targets.first.end()},
-                    {targets.second.begin(), targets.second.end()}});
+                    {targets.second.begin(), targets.second.end()},
+                    one_file.at(key.second)});
   }
   add_bare_rocblas(inventory, sets);
   return sets;

@@ -14,6 +14,7 @@ struct DataSet {
   std::string folder;
   std::vector<Target> indexes;  // one with no chip serves all
   std::vector<Target> code;
+  std::string one_file;  // by which its package is found
 };
 
 // A rocBLAS without any data beside it gets an empty set.

@@ -1,5 +1,6 @@
 #include "compat/kernel_faults.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
@@ -79,6 +80,23 @@ std::vector<LoadedImage> loaded_images(const Library& library, const Device& gpu
     }
   }
   return loaded;
+}
+
+std::vector<KernelFault> stubs_in_fallbacks(const Library& library, const Device& gpu) {
+  std::vector<KernelFault> faults;
+  for (const Part& part : library.parts) {
+    const std::vector<Image>& images = part.module->images;
+    if (std::ranges::all_of(images, [](const Image& each) { return each.stubbed.empty(); }))
+      continue;
+    const Image* image = compat::select(*part.module, gpu).image;
+    const bool is_past_it = std::ranges::any_of(images, [&](const Image& each) {
+      return each.target.variant != Variant::plain && each.target.sm < gpu.sm;
+    });
+    if (image == nullptr || !is_past_it) continue;
+    for (const std::string_view kernel : image->stubbed)
+      faults.push_back({KernelFault::Kind::stub, kernel, {part.module, image}});
+  }
+  return faults;
 }
 
 std::vector<KernelFault> KernelFaults::on(const Device& gpu) {

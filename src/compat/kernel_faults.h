@@ -30,6 +30,10 @@ struct KernelFault {
   LoadedImage in;
 };
 
+// Where the GPU is newer than a module's `a` or `f` code, and takes older PTX in which that code's
+// kernels are stubs.
+std::vector<KernelFault> stubs_in_fallbacks(const Library& library, const Device& gpu);
+
 // Compares the kernels in each loaded image of one library with those in its siblings.
 class KernelFaults {
  public:

@@ -5,20 +5,26 @@
 #include <numeric>
 #include <set>
 
+#include "base/nested_path.h"
 #include "base/text.h"
+#include "compat/loader/known_libraries.h"
 #include "compat/nvidia.h"
 #include "formats/amd/data_layout.h"
 
 namespace gpuship::compat {
 namespace {
 
-bool is_per_target_file(const Binary& binary) {
-  if (binary.modules.size() != 1 || binary.modules.front().role != Role::loose) return false;
-  const std::vector<Image>& images = binary.modules.front().images;
-  return !images.empty() && std::ranges::all_of(images, [&](const Image& image) {
+bool has_one_architecture(const Module& module) {
+  const std::vector<Image>& images = module.images;
+  return std::ranges::all_of(images, [&](const Image& image) {
     return image.target.sm == images.front().target.sm &&
            image.target.chip == images.front().target.chip;
   });
+}
+
+bool is_per_target_file(const Binary& binary) {
+  if (binary.modules.size() != 1 || binary.modules.front().role != Role::loose) return false;
+  return !binary.modules.front().images.empty() && has_one_architecture(binary.modules.front());
 }
 
 // The list of a link's inputs is filled in at run time, so shared kernel names have to tell.
@@ -68,6 +74,33 @@ bool is_for_a_later_link(const Module& module) {
              std::ssize(module.images);
 }
 
+// Host code has nothing to pick from where all its fatbins for several GPUs have the same targets,
+// as in TensorFlow. Such a list must be a full one, which reaches as far back as the file's others.
+void adopt_unregistered_fatbins(Library& library) {
+  std::vector<Part> fatbins;
+  std::set<std::vector<std::string>> lists;
+  for (const Binary* binary : library.binaries) {
+    for (const Module& module : binary->modules) {
+      if (module.role != Role::host_picked || module.vendor != library.vendor ||
+          has_one_architecture(as_built(module)))
+        continue;
+      fatbins.push_back({binary, &module});
+      lists.insert(target_names({&as_built(module)}));
+    }
+  }
+  if (lists.size() != 1 || library.vendor_file != nullptr) return;
+  const Module& first = as_built(*fatbins.front().module);
+  const bool is_full = std::ranges::all_of(library.parts, [&](const Part& part) {
+    return oldest_target(first) <= oldest_target(as_built(*part.module));
+  });
+  if (!is_full || is_architecture_specific(first) ||
+      std::ranges::count(first.images, ImageKind::lto, &Image::kind) > 0)
+    return;
+  std::ranges::copy(fatbins, std::back_inserter(library.parts));
+  std::erase_if(library.host_picked,
+                [](const Module* module) { return !has_one_architecture(as_built(*module)); });
+}
+
 void sort_modules(Library& library, bool beside_other_code) {
   std::vector<Part> linked;
   for (const Binary* binary : library.binaries) {
@@ -88,6 +121,7 @@ void sort_modules(Library& library, bool beside_other_code) {
     }
   }
   add_linked_parts(library, linked);
+  adopt_unregistered_fatbins(library);
 }
 
 // From libcudart.so.12, auditwheel's libcudart-<hash>.so.12.8.90, cudart64_12.dll, cudart64_110.dll
@@ -126,16 +160,17 @@ void find_toolkit(Library& library, const catalog::Catalog& catalog) {
   }
 }
 
-void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor,
+void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor, const Owners& owners,
                    std::vector<Library>& libraries) {
-  std::map<std::string, Library> loose;  // by the platform of the image that they are in
+  // By the platform of the image that they are in, and by package.
+  std::map<std::pair<std::string, const Package*>, Library> loose;
   for (const Binary* binary : binaries) {
     // Files in a ROCm library's own layout are judged as its kernel data.
     if (std::ranges::count(binary->modules, vendor, &Module::vendor) == 0 ||
         amd::data_file(binary->path))
       continue;
     if (is_per_target_file(*binary)) {
-      loose[binary->platform].binaries.push_back(binary);
+      loose[{binary->platform, owners.of(binary->path)}].binaries.push_back(binary);
       continue;
     }
     if (libraries.empty() || libraries.back().path != binary->archive ||
@@ -145,7 +180,7 @@ void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor,
     }
     libraries.back().binaries.push_back(binary);
   }
-  for (auto& [platform, library] : loose) {
+  for (auto& [place, library] : loose) {
     library.path = common_place(library.binaries);
     library.vendor = vendor;
     library.alternatives = true;
@@ -156,10 +191,15 @@ void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor,
 }  // namespace
 
 std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
-                                     const catalog::Catalog& catalog) {
+                                     const catalog::Catalog& catalog,
+                                     const std::vector<Package>& packages) {
+  const Owners owners(packages);
   std::vector<Library> libraries;
-  for (const Vendor vendor : kVendors) add_libraries(binaries, vendor, libraries);
+  for (const Vendor vendor : kVendors) add_libraries(binaries, vendor, owners, libraries);
   for (Library& library : libraries) {
+    library.package = owners.of(library.binaries.front()->path);
+    if (!library.alternatives)
+      library.vendor_file = loader::vendor_file(base_name(library.path), catalog);
     sort_modules(library, libraries.size() > 1);
     find_toolkit(library, catalog);
   }

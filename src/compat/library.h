@@ -18,7 +18,7 @@ struct Part {
   std::vector<std::size_t> links;
 };
 
-// What gets one verdict: a host file, a static archive, or an input's loose per-target files.
+// What gets one verdict: a host file, a static archive, or a package's loose per-target files.
 struct Library {
   std::string path;
   std::string host;
@@ -26,8 +26,10 @@ struct Library {
   bool windows = false;
   std::vector<const Binary*> binaries;
   bool alternatives = false;  // loose files, of which host code picks the one that fits
+  const Package* package = nullptr;
+  const catalog::VendorFile* vendor_file = nullptr;
 
-  std::vector<Part> parts;  // the modules that hold code and that the driver is always given
+  std::vector<Part> parts;  // the modules that hold code and that the driver is given on every GPU
   std::vector<Part> prelinks;
   std::vector<const Module*> links;
   std::vector<const Module*> host_picked;
@@ -39,7 +41,8 @@ struct Library {
 
 // Files whose modules are all empty are left out, as files without GPU code.
 std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
-                                     const catalog::Catalog& catalog);
+                                     const catalog::Catalog& catalog,
+                                     const std::vector<Package>& packages = {});
 
 std::vector<const Module*> modules_of(const std::vector<const Part*>& parts);
 std::vector<const Module*> modules_of(const Library& library);

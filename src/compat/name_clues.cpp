@@ -1,6 +1,7 @@
 #include "compat/name_clues.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "base/text.h"
@@ -83,6 +84,23 @@ std::string without_architecture(std::string_view name, const catalog::Catalog& 
     at += mention ? mention->length : 1;
   }
   return blanked;
+}
+
+bool names_a_target(std::string_view name, const catalog::Catalog& catalog) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (mention_at(name, at, catalog)) return true;
+  }
+  return false;
+}
+
+bool is_probe_kernel(std::string_view symbol) {
+  return contains(symbol, "11EmptyKernel");
+}
+
+bool names_matrix_instructions(std::string_view kernel) {
+  const std::string name = lower_case(kernel);
+  return std::ranges::any_of(std::array{"xdl", "mfma", "wmma", "gfx", "ck_tile"},
+                             [&](const char* word) { return contains(name, word); });
 }
 
 }  // namespace gpuship::compat

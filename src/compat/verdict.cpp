@@ -9,6 +9,11 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
+unsigned gravity_of(Verdict verdict) {
+  constexpr std::array kRanks = {4U, 3U, 1U, 0U, 2U};
+  return kRanks.at(static_cast<std::size_t>(verdict));
+}
+
 Decision decide(const Evidence& evidence) {
   const bool some_fail = evidence.any_loads && evidence.failure;
   const bool none_load = !evidence.any_loads && !evidence.doubt && !evidence.undecidable;
@@ -22,6 +27,7 @@ Decision decide(const Evidence& evidence) {
   if (evidence.blocker) return {Verdict::none, *evidence.blocker};
   if (evidence.undecidable) return {Verdict::unknown, *evidence.undecidable};
   if (none_load) return {Verdict::none, evidence.failure.value_or(Reason::no_code)};
+  if (evidence.useless) return {Verdict::none, *evidence.useless};
   if (evidence.container_refused) return {Verdict::none, Reason::image_refuses_driver};
   if (evidence.container_in_doubt) return {Verdict::unknown, Reason::image_may_fail};
   if (evidence.any_loads && evidence.failure) return {Verdict::partial, *evidence.failure};

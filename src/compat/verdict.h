@@ -15,12 +15,17 @@ namespace gpuship::compat {
 enum class Verdict : std::uint8_t { native, jit, partial, none, unknown };
 
 std::string_view name_of(Verdict verdict);
+// 0 for the worst.
+unsigned gravity_of(Verdict verdict);
 
 // The causes that need no details.
 enum class Reason : std::uint8_t {
   all_loads,
   files_set_modules_aside,
   no_code,
+  next_to_none_loads,
+  little_ptx,
+  stands_on_failed_package,
   driver_too_old,
   rocm_too_old,
   gpu_dropped,
@@ -77,10 +82,17 @@ struct NeedsForwardDriver {
   auto operator<=>(const NeedsForwardDriver&) const = default;
 };
 
+// It has no GPU code, and is the bindings of a package that it requires.
+struct CodeElsewhere {
+  std::string package;
+
+  auto operator<=>(const CodeElsewhere&) const = default;
+};
+
 // Why a verdict is what it is. A Need is one that our tables cannot hold against the driver, and a
 // DataLibrary lacks its kernels.
 using Cause = std::variant<Reason, Share, Obstacle, Need, OldRuntime, OtherCpu, NeedsForwardDriver,
-                           amd::DataLibrary>;
+                           CodeElsewhere, amd::DataLibrary>;
 
 // All that bears on the verdict of a file, or of a whole input.
 struct Evidence {
@@ -92,6 +104,7 @@ struct Evidence {
   Cause remark;                  // on one that is native
 
   // These outweigh those.
+  std::optional<Cause> useless;      // what does load is of no use
   std::optional<Cause> blocker;      // its code never gets to the driver
   std::optional<Cause> undecidable;  // something that we cannot see has the last word
   bool container_refused = false;

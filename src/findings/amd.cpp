@@ -49,7 +49,6 @@ class Amd : public VendorWords {
  public:
   std::string_view name() const override { return "AMD"; }
   std::string_view toolkit() const override { return "ROCm"; }
-  std::string_view specific_targets() const override { return "other generations as targets"; }
 
   std::string last_release_for(const Device& gpu) const override {
     return "ROCm " + gpu.last_rocm.value_or(Version()).text();
@@ -71,13 +70,37 @@ class Amd : public VendorWords {
         join(chips, ";"), join(chips, " --offload-arch="), scope, advice);
   }
 
+  std::string other_release(const Library& library, const std::string& what,
+                            const Devices& gpus) const override {
+    std::vector<std::string> chips;
+    std::string advice;
+    for (const Device* gpu : gpus) {
+      add_once(chips, gpu->amd.chip);
+      if (!library.windows) advice += workaround(*gpu, modules_of(library));
+    }
+    return fmt::format("Install a build of {} that has code for {}.{}", what, in_words(chips),
+                       advice);
+  }
+
+  std::string newer_software(const TooOld& old, const Library& /*library*/, const std::string& what,
+                             const Devices& /*gpus*/,
+                             const catalog::Catalog& /*catalog*/) const override {
+    if (old.what == TooOld::What::linked_runtime)
+      return fmt::format("Install a build of {} for ROCm {} or newer.", what, old.needed.text());
+    return fmt::format("Install ROCm {} or newer{}.", old.needed.text(),
+                       old.need.is_of_gpu()
+                           ? ""
+                           : fmt::format(", or a build of {} for the ROCm that you have", what));
+  }
+
   Demand demand_of(const TooOld& old, const Library& /*library*/,
                    const catalog::Catalog& /*catalog*/) const override {
     return {.rocm = old.needed};
   }
 
   void describe_too_old(const TooOld& old, const Library& /*library*/, const std::string& fails,
-                        const catalog::Catalog& /*catalog*/, Finding& finding) const override {
+                        const Devices& /*gpus*/, const catalog::Catalog& /*catalog*/,
+                        Finding& finding) const override {
     using Kind = compat::Need::Kind;
     const bool linked = old.what == TooOld::What::linked_runtime;
     finding.message = fmt::format("{} ROCm {}, {}; that takes ROCm {} ({}).",

@@ -10,8 +10,9 @@
 #include "findings/kernels.h"
 #include "findings/on_gpus.h"
 #include "findings/packaging.h"
+#include "findings/pinned.h"
 #include "findings/size_limits.h"
-#include "policy/software.h"
+#include "findings/trials.h"
 
 namespace gpuship::findings {
 namespace {
@@ -43,7 +44,7 @@ std::vector<Finding> describe_absent_code(const compat::Input& input,
                                  in_words(target_names(library.host_picked), 12)),
                      {}, catalog));
   }
-  if (input.compiles_at_run_time()) return findings;
+  if (input.compiles_at_run_time() || !input.bound_library().empty()) return findings;
   if (input.vendors().empty() && input.is_whole()) {
     Devices all;
     for (const Device& gpu : gpus) all.push_back(&gpu);
@@ -66,9 +67,13 @@ std::vector<Finding> describe_own_code(const compat::Input& input, const std::ve
                                        const catalog::Catalog& catalog) {
   const std::vector<const compat::Intent*> own = own_libraries(input);
   std::vector<Finding> findings;
-  if (options.kernels) {
-    for (const compat::Intent* intent : own)
-      append(findings, check_kernels(intent->library(), gpus, acceptor, catalog));
+  for (const compat::Intent* intent : own) {
+    const compat::Library& library = intent->library();
+    if (options.kernels) {
+      append(findings, check_kernels(library, gpus, acceptor, catalog));
+    } else if (library.vendor_file == nullptr && input.alternative_of(library).set.empty()) {
+      append(findings, check_fallbacks(library, gpus, acceptor, catalog));
+    }
   }
   // In a survey no GPU can fail.
   if (options.settings.gpus.empty()) {
@@ -84,41 +89,39 @@ std::vector<Finding> describe_own_code(const compat::Input& input, const std::ve
 Report check(const Inventory& inventory, const Options& options, const catalog::Catalog& catalog,
              const policy::Policy& policy, const loader::Closure& closure) {
   const policy::Settings& settings = options.settings;
-  const compat::Input input(inventory, closure, catalog);
+  const compat::Input input(inventory, closure, catalog,
+                            !policy.path.empty() || settings.expect || options.for_policy_entries);
   Report report{compat::summarise(input)};
   report.survey = settings.gpus.empty();
   report.not_checked = closure.unresolved;
   report.followed_dependencies = closure.followed;
   report.platform = options.platform;
+  report.drivers = options.drivers;
 
   const std::vector<Device> gpus =
       report.survey ? compat::generations_of(input.vendors(), catalog) : settings.gpus;
-  std::vector<Trial> trials;
-  for (const Device& gpu : gpus) {
-    const compat::Machine machine{
-        gpu, policy::software_for(gpu, options.software, settings, catalog), options.device_only};
-    trials.push_back({machine,
-                      policy::is_on_stated_software(gpu, options.software, settings, catalog),
-                      compat::evaluate(input, machine, catalog)});
-  }
+  const policy::Acceptor acceptor(policy, options.platform);
+  std::vector<Trial> trials = run_trials(input, gpus, options, acceptor, catalog);
   report.held_to_something = !report.survey || settings.expect || settings.max_size ||
                              settings.max_installed_size ||
                              std::ranges::any_of(trials, &Trial::on_stated_software);
 
-  const policy::Acceptor acceptor(policy, options.platform);
   // Findings about modules were held against the policy as they were made. These are about files.
   const auto add_for_files = [&](const std::vector<Finding>& findings) {
     for (const Finding& finding : findings) append(report.findings, acceptor.split(finding, gpus));
   };
   add_for_files(describe_remarks(inventory, catalog));
   append(report.findings, report.survey ? describe_survey(input, trials, gpus, acceptor, catalog)
-                                        : describe_trials(input, trials, gpus, acceptor, catalog));
+                                        : describe_trials(input, trials, gpus, acceptor,
+                                                          options.for_policy_entries, catalog));
   add_for_files(describe_absent_code(input, gpus, catalog));
   append(report.findings, describe_own_code(input, gpus, options, acceptor, catalog));
   add_for_files(find_bundled_drivers(inventory, catalog));
   add_for_files(find_missing_libraries(closure, catalog));
   add_for_files(find_emptied_packages(inventory, catalog));
   add_for_files(check_size_limits(inventory, settings, catalog));
+  if (!report.survey) add_for_files(doubt_pinned_dependencies(input, gpus, catalog));
+  for (Finding& finding : report.findings) finding.package = name_of(input.owner_of(finding.path));
   report.accepted = policy::settle(report.findings, policy, settings.jit);
   for (Trial& trial : trials) report.results.push_back(std::move(trial.evaluation.result));
   return report;

@@ -8,10 +8,13 @@ namespace gpuship::findings {
 struct Options {
   // With no GPUs in these, every generation is shown and no GPU can fail the check.
   policy::Settings settings;
-  compat::Software software;
+  std::vector<DriverVersion> drivers;  // each GPU is judged with each
+  std::optional<Version> rocm;
   bool device_only = false;
   bool kernels = false;
   std::string platform;
+  // The findings are to become a policy's entries: one for each file, and as under a policy.
+  bool for_policy_entries = false;
 };
 
 // Runs the engine, and turns what it found into findings under the policy. The inventory must

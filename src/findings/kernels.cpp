@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -81,15 +82,13 @@ Finding describe_kernels(const KernelGroup& group, const compat::Library& librar
   return finding;
 }
 
-}  // namespace
-
-std::vector<Finding> check_kernels(const compat::Library& library, const std::vector<Device>& gpus,
-                                   const policy::Acceptor& acceptor,
-                                   const catalog::Catalog& catalog) {
-  compat::KernelFaults finder(library, catalog);
+std::vector<Finding> describe_faults(
+    const compat::Library& library, const std::vector<Device>& gpus,
+    const policy::Acceptor& acceptor, const catalog::Catalog& catalog,
+    const std::function<std::vector<KernelFault>(const Device&)>& faults_on) {
   std::vector<KernelGroup> groups;
   for (const Device& gpu : gpus) {
-    const std::vector<compat::KernelFault> faults = finder.on(gpu);
+    const std::vector<compat::KernelFault> faults = faults_on(gpu);
     std::vector<policy::Case> cases;
     cases.reserve(faults.size());
     for (const compat::KernelFault& fault : faults)
@@ -100,6 +99,35 @@ std::vector<Finding> check_kernels(const compat::Library& library, const std::ve
   findings.reserve(groups.size());
   for (const KernelGroup& group : groups)
     findings.push_back(describe_kernels(group, library, catalog));
+  return findings;
+}
+
+}  // namespace
+
+std::vector<Finding> check_kernels(const compat::Library& library, const std::vector<Device>& gpus,
+                                   const policy::Acceptor& acceptor,
+                                   const catalog::Catalog& catalog) {
+  compat::KernelFaults finder(library, catalog);
+  return describe_faults(library, gpus, acceptor, catalog,
+                         [&](const Device& gpu) { return finder.on(gpu); });
+}
+
+std::vector<Finding> check_fallbacks(const compat::Library& library,
+                                     const std::vector<Device>& gpus,
+                                     const policy::Acceptor& acceptor,
+                                     const catalog::Catalog& catalog) {
+  std::vector<Finding> findings =
+      describe_faults(library, gpus, acceptor, catalog,
+                      [&](const Device& gpu) { return compat::stubs_in_fallbacks(library, gpu); });
+  for (Finding& finding : findings) {
+    finding.message +=
+        " Host code that tests for \"this capability or newer\" sends the GPU there.";
+    if (is_installed(library.package)) {
+      finding.fix = fmt::format(
+          "Turn that back end off, or install a release of {} that was built for this GPU.",
+          library.package->name);
+    }
+  }
   return findings;
 }
 

@@ -13,4 +13,10 @@ std::vector<Finding> check_kernels(const compat::Library& library, const std::ve
                                    const policy::Acceptor& acceptor,
                                    const catalog::Catalog& catalog);
 
+// Of those, the ones that a scan always finds: stubs in old PTX that a GPU falls back to.
+std::vector<Finding> check_fallbacks(const compat::Library& library,
+                                     const std::vector<Device>& gpus,
+                                     const policy::Acceptor& acceptor,
+                                     const catalog::Catalog& catalog);
+
 }  // namespace gpuship::findings

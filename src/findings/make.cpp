@@ -51,7 +51,7 @@ Finding make_finding(FindingCode code, std::string path, std::string message, co
   for (const Severity severity : {Severity::warning, Severity::note}) {
     if (row.severity == name_of(severity)) finding.severity = severity;
   }
-  for (const Device* gpu : gpus) finding.gpus.push_back(gpu->name);
+  for (const Device* gpu : gpus) add_once(finding.gpus, gpu->name);
   return finding;
 }
 
@@ -116,7 +116,7 @@ std::vector<Finding> describe_remarks(const Inventory& inventory, const catalog:
     }
     Finding& finding = findings.emplace_back(
         make_finding(FindingCode::unreadable, remark.path, remark.text, {}, catalog));
-    if (remark.kind == Remark::Kind::dangling_link) finding.severity = Severity::warning;
+    if (remark.kind != Remark::Kind::unreadable) finding.severity = Severity::warning;
   }
   for (const auto& [framework, files] : files_by_framework) {
     findings.push_back(make_finding(

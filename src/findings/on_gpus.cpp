@@ -59,8 +59,8 @@ class TrialWriter {
         catalog_(catalog),
         problems_(acceptor, catalog) {
     for (const Trial& trial : trials) {
-      for (const compat::FileEvaluation& file : trial.evaluation.files)
-        problems_.add(file, trial.machine.gpu);
+      for (const compat::PackageEvaluation& package : trial.evaluation.packages)
+        add_package(package, trial);
     }
   }
 
@@ -91,13 +91,18 @@ class TrialWriter {
     }
   }
 
-  // By file, then in the order of the GPUs as they were asked for.
-  void add_problems() {
+  // By package and file, then in the order of the GPUs as they were asked for.
+  void add_problems(bool by_file) {
     std::vector<const Group*> groups = problems_.groups();
-    std::ranges::stable_sort(groups, {}, [](const Group* group) {
-      return std::pair(group->library, group->gpus.front());
+    std::ranges::stable_sort(groups, {}, [&](const Group* group) {
+      return std::tuple(ranks_.at(group->library->package), group->library, group->gpus.front());
     });
-    for (const Group* group : groups) add(*group);
+    if (by_file) {
+      for (const Group* group : groups) add(*group);
+      return;
+    }
+    for (const GroupedProblems::Groups& cause : GroupedProblems::by_cause(groups))
+      findings_.push_back(problems_.describe(cause, input_.intent_is_stated()));
   }
 
   void add_missing_data() {
@@ -174,6 +179,24 @@ class TrialWriter {
   }
 
  private:
+  void add_package(const compat::PackageEvaluation& package, const Trial& trial) {
+    using Weight = compat::FileEvaluation::Weight;
+    ranks_.try_emplace(package.own->package, package.own);
+    // What it follows is the cause, and has the finding.
+    if (is_installed(package.follows)) return;
+    for (const compat::FileEvaluation& file : trial.evaluation.files) {
+      if (file.library->package != package.own->package || file.weight == Weight::passed_over)
+        continue;
+      Stakes stakes = stakes_of(file, input_);
+      // Where nothing runs, a part that fails for the same cause is not merely optional.
+      const bool waits = package.judgement.minimum.has_value();
+      if (package.has_say && package.judgement.verdict == Verdict::none &&
+          waits == file.judgement.minimum.has_value())
+        stakes = {.built_by_reader = stakes.built_by_reader};
+      problems_.add(file, stakes, trial.machine.gpu);
+    }
+  }
+
   // The least that would help says it all.
   void add_too_old(Vendor vendor, const std::vector<const Trial*>& failed) {
     const auto has_failed = [&](const Device* gpu) {
@@ -209,7 +232,7 @@ class TrialWriter {
   }
 
   void add(const Group& group) {
-    findings_.push_back(problems_.describe(group, input_.is_outside(*group.library)));
+    findings_.push_back(problems_.describe({&group}, input_.intent_is_stated()));
   }
 
   const compat::Input& input_;
@@ -219,6 +242,7 @@ class TrialWriter {
   const policy::Acceptor& acceptor_;
   const catalog::Catalog& catalog_;
   GroupedProblems problems_;
+  std::map<const Package*, const compat::GpuPackage*> ranks_;
   std::vector<Finding> findings_;
 };
 
@@ -226,11 +250,11 @@ class TrialWriter {
 
 std::vector<Finding> describe_trials(const compat::Input& input, const std::vector<Trial>& trials,
                                      const std::vector<Device>& gpus,
-                                     const policy::Acceptor& acceptor,
+                                     const policy::Acceptor& acceptor, bool by_file,
                                      const catalog::Catalog& catalog) {
   TrialWriter writer(input, trials, gpus, acceptor, catalog);
   writer.add_other_cpus();
-  writer.add_problems();
+  writer.add_problems(by_file);
   writer.add_missing_data();
   writer.add_faults_of_gpus();
   writer.add_image_problems();

@@ -9,17 +9,17 @@
 // The findings that depend on the GPU. Each names all the GPUs that it holds for.
 namespace gpuship::findings {
 
-// An input on one of the GPUs.
+// An input on one of the GPUs, with one of the drivers.
 struct Trial {
   compat::Machine machine;
   bool on_stated_software = false;
   compat::Evaluation evaluation;
 };
 
-// For GPUs that were named.
+// For GPUs that were named. With `by_file`, files that share a cause each get a finding.
 std::vector<Finding> describe_trials(const compat::Input& input, const std::vector<Trial>& trials,
                                      const std::vector<Device>& gpus,
-                                     const policy::Acceptor& acceptor,
+                                     const policy::Acceptor& acceptor, bool by_file,
                                      const catalog::Catalog& catalog);
 
 // With no GPU named, none can fail by itself. But a driver on which none runs is an error, and so

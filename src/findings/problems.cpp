@@ -31,13 +31,15 @@ std::string how_it_is_used(const compat::DependencyGap& gap) {
 // Has one function for each kind of problem.
 class ProblemWriter {
  public:
-  ProblemWriter(const compat::Problem& problem, const compat::Library& library, const Devices& gpus,
-                const catalog::Catalog& catalog)
-      : problem_(problem),
-        library_(library),
-        gpus_(gpus),
+  ProblemWriter(const SharedProblem& shared, const catalog::Catalog& catalog)
+      : shared_(shared),
+        problem_(shared.problem),
+        library_(*shared.libraries.front()),
+        gpus_(shared.gpus),
         catalog_(catalog),
-        words_(words_of(library.vendor)) {}
+        words_(words_of(library_.vendor)) {
+    for (const compat::Library* library : shared.libraries) total_ += library->parts.size();
+  }
 
   Finding operator()(const compat::NoCode& none) const {
     if (library_.parts.empty()) {
@@ -52,7 +54,9 @@ class ProblemWriter {
   }
 
   Finding operator()(const compat::ModuleGap& gap) const {
-    const auto cannot = [&] { return build(share() + " cannot load", false, gap.obstacle); };
+    const auto cannot = [&] {
+      return build(share() + " cannot load" + on_some(), false, gap.obstacle);
+    };
     const auto with_only = [&](std::string_view targets) {
       return doubtful(cannot(), fmt::format("With only {}, this may be on purpose.", targets));
     };
@@ -68,15 +72,18 @@ class ProblemWriter {
         return finding;
       }
       case Gap::dispatched:
-        return doubtful(
-            with_fix_for(gap.obstacle, build(share() + " cannot load" + on_some(), false)),
-            "This file picks code by GPU throughout, so that is probably on purpose.");
+        return doubtful(cannot(), "This file picks code by GPU, so that is probably on purpose.");
       case Gap::architecture_specific:
-        return with_only(words_.specific_targets());
+        return with_only("a or f targets");
       case Gap::newer_targets:
         return with_only("newer targets");
-      case Gap::retired_targets:
-        return with_only("retired targets");
+      case Gap::against_intent: {
+        Finding finding = cannot();
+        finding.message += " This may be on purpose, but the GPU is one that the build is for.";
+        finding.fix += " If the gap is meant, accept it with --accept REASON.";
+        finding.by_stated_intent = true;
+        return finding;
+      }
       case Gap::unmatched:
         return doubtful(cannot(),
                         "It looks meant for other GPUs, but nothing takes its place here.");
@@ -99,9 +106,9 @@ class ProblemWriter {
 
   Finding operator()(const compat::TooOld& old) const {
     Finding finding = start(whole());
-    words_.describe_too_old(old, library_, cannot_load(), catalog_, finding);
+    words_.describe_too_old(old, library_, cannot_load(), gpus_, catalog_, finding);
     finding.demand = words_.demand_of(old, library_, catalog_);
-    name_parts(finding, library_, problem_.parts, whole());
+    name(finding, whole());
     return finding;
   }
 
@@ -122,29 +129,41 @@ class ProblemWriter {
     finding.message =
         fmt::format("{} {}, and {}.", base_name(library_.path), how_it_is_used(gap),
                     library_.parts.empty() ? "none of its images fits" : cannot_load());
-    name_parts(finding, library_, problem_.parts, whole());
+    name(finding, whole());
     return problem_.doubtful ? as_warning(std::move(finding)) : finding;
   }
 
  private:
-  bool whole() const { return problem_.parts.size() == library_.parts.size(); }
+  bool whole() const { return problem_.parts.size() == total_; }
 
   std::string all_parts() const {
-    return counted(library_.parts.size(), library_.alternatives ? "file" : "module");
+    return counted(total_, library_.alternatives ? "file" : "module");
   }
 
   std::string share() const {
     const std::string all = all_parts();
     if (!whole()) return fmt::format("{} of {}", with_commas(problem_.parts.size()), all);
-    return library_.parts.size() == 1 ? "its one module" : "all " + all;
+    return total_ == 1 ? "its one module" : "all " + all;
   }
 
   std::string cannot_load() const {
-    if (!whole() || library_.parts.size() == 1) return share() + " cannot load";
-    return fmt::format("none of its {} can load", all_parts());
+    if (!whole() || total_ == 1) return share() + " cannot load";
+    return fmt::format("none of {} {} can load", shared_.libraries.size() > 1 ? "their" : "its",
+                       all_parts());
   }
 
-  std::string on_some() const { return gpus_.size() > 1 ? " on one or more of these GPUs" : ""; }
+  std::string on_some() const {
+    return shared_.differs_by_gpu ? " on one or more of these GPUs" : "";
+  }
+
+  void name(Finding& finding, bool whole_file) const {
+    // Which kernels are compiled, or wait for a driver, is nothing that an installer can act on.
+    const bool brief = is_installed(library_.package) &&
+                       (problem_.is<compat::Jit>() || problem_.is<compat::TooOld>());
+    const std::string lead = finding.message;
+    name_parts(finding, library_, problem_.parts, whole_file || shared_.libraries.size() > 1);
+    if (brief) finding.message = lead;
+  }
 
   // Without its message.
   Finding start(bool whole_file) const {
@@ -163,7 +182,7 @@ class ProblemWriter {
     finding.message = capitalised(lead) +
                       (obstacle.kind == Obstacle::Kind::none ? "" : ": " + describe(obstacle)) +
                       ".";
-    name_parts(finding, library_, problem_.parts, whole_file);
+    name(finding, whole_file);
     return with_fix_for(obstacle, std::move(finding));
   }
 
@@ -185,11 +204,13 @@ class ProblemWriter {
     return as_warning(std::move(finding));
   }
 
+  const SharedProblem& shared_;
   const compat::Problem& problem_;
   const compat::Library& library_;
   const Devices& gpus_;
   const catalog::Catalog& catalog_;
   const VendorWords& words_;
+  std::size_t total_ = 0;
 };
 
 }  // namespace
@@ -211,9 +232,8 @@ Demand demand_of(const compat::Problem& problem, const compat::Library& library,
   return old == nullptr ? Demand() : words_of(library.vendor).demand_of(*old, library, catalog);
 }
 
-Finding describe_problem(const compat::Problem& problem, const compat::Library& library,
-                         const Devices& gpus, const catalog::Catalog& catalog) {
-  return std::visit(ProblemWriter(problem, library, gpus, catalog), problem.what);
+Finding describe_problem(const SharedProblem& shared, const catalog::Catalog& catalog) {
+  return std::visit(ProblemWriter(shared, catalog), shared.problem.what);
 }
 
 }  // namespace gpuship::findings

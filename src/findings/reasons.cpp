@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "base/text.h"
 
 namespace gpuship::findings {
@@ -17,6 +19,12 @@ std::string words_for(Reason reason) {
       return "apart from narrow modules";
     case Reason::no_code:
       return "no code for this GPU";
+    case Reason::next_to_none_loads:
+      return "next to none of its kernels load";
+    case Reason::little_ptx:
+      return "apart from a little PTX";
+    case Reason::stands_on_failed_package:
+      return "it stands on a package that does not run";
     case Reason::driver_too_old:
       return "the driver is too old";
     case Reason::rocm_too_old:
@@ -84,6 +92,10 @@ std::string words_for(const compat::NeedsForwardDriver& driver) {
                      driver.version);
 }
 
+std::string words_for(const compat::CodeElsewhere& code) {
+  return fmt::format("its GPU code is in {}, which it requires", code.package);
+}
+
 std::string words_for(amd::DataLibrary library) {
   return fmt::format("{} has no kernels for this GPU", name_of(library));
 }
@@ -94,6 +106,14 @@ std::string words_for(const compat::Obstacle& obstacle) {
 
 std::string words_for(const compat::Need& need) {
   return describe(need);
+}
+
+std::string words_for(const PythonUse& use) {
+  constexpr std::array kWays = {
+      "",        "only within a function",          "only under an if", "only under a try",
+      "plainly", "whenever the package is imported"};
+  return fmt::format("{} {} ({})", use.by_name ? "loaded by name" : "imported",
+                     kWays.at(static_cast<std::size_t>(use.kind)), use.place);
 }
 
 }  // namespace
@@ -188,8 +208,55 @@ std::string describe(const compat::Cause& cause) {
   return std::visit([](const auto& each) { return words_for(each); }, cause);
 }
 
+std::string describe(const compat::RoleEvidence& evidence) {
+  using Kind = compat::RoleEvidence::Kind;
+  const std::string& subject = evidence.subject;
+  switch (evidence.kind) {
+    case Kind::none:
+      return "nothing shows that it can be done without";
+    case Kind::python:
+      return words_for(evidence.use);
+    case Kind::linked:
+      return "linked by " + subject;
+    case Kind::linked_by_optional:
+      return "linked only by optional files, such as " + subject;
+    case Kind::opened:
+      return "only opened by name, by " + subject;
+    case Kind::not_linked:
+      return "nothing links or imports it, and the package imports other GPU code";
+    case Kind::specific_targets:
+      return "built for a or f targets alone";
+    case Kind::target_in_name:
+      return "its name has a target";
+    case Kind::feature:
+      return "needed only for " + subject;
+    case Kind::loose_files:
+      return "loose files for one target each";
+    case Kind::static_archive:
+      return "a static archive or an object, beside shared libraries";
+    case Kind::tool:
+      return "a program in a Python package";
+    case Kind::siblings:
+      return "one of " + subject;
+    case Kind::stated_intent:
+      return "under a policy or --expect no file is excused";
+    case Kind::nothing_else_serves:
+      return "nothing else in its package serves this GPU";
+  }
+  return "";
+}
+
 std::string reason_of(const compat::Judgement& judgement) {
   std::string reason = describe(judgement.cause);
+  if (!judgement.blamed.empty()) {
+    const std::size_t others = judgement.blamed.size() - 1;
+    reason = fmt::format("{}: {}{}", judgement.blamed.front(), reason,
+                         others == 0 ? "" : fmt::format(" (and {} more)", others));
+  }
+  if (!judgement.accepted.empty()) {
+    reason += fmt::format("{}apart from the accepted gap in {}", reason.empty() ? "" : ", ",
+                          in_words(judgement.accepted, 3));
+  }
   if (!judgement.through_driver) return reason;
   return fmt::format("{}{}through the image's own driver {}", reason, reason.empty() ? "" : ", ",
                      judgement.through_driver->text());

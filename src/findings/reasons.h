@@ -11,6 +11,7 @@ namespace gpuship::findings {
 std::string describe(const compat::Obstacle& obstacle);
 std::string describe(const compat::Need& need);
 std::string describe(const compat::Cause& cause);
+std::string describe(const compat::RoleEvidence& evidence);
 
 std::string reason_of(const compat::Judgement& judgement);
 // Why no older driver will do.

@@ -13,6 +13,7 @@ struct Report : compat::Verdicts {
   std::vector<Finding> findings;  // errors first
   std::vector<Finding> accepted;  // by the policy
   std::vector<loader::Unresolved> not_checked;
+  std::vector<DriverVersion> drivers;  // that were named
   bool followed_dependencies = false;
   bool held_to_something = false;  // a GPU, a driver, an arch list or a size
   std::string platform;            // of its host files, if they have just one

@@ -46,6 +46,10 @@ struct Finding {
   std::size_t modules = 0;             // how many are affected, unless it is a whole file
   std::vector<FiredRule> rules;        // that judged a gap, the one with most modules first
   Demand demand;
+  std::string package;
+  std::vector<std::string> paths;  // if it is about several files, of which `path` is the first
+  std::string place;               // for its reader, where that is not its path: "torch 2.8.0"
+  bool by_stated_intent = false;   // it would be no error without a policy or an arch list
 
   // The entry of the policy that has a say on it, and its reason if it accepts the finding.
   unsigned policy_line = 0;

@@ -12,8 +12,9 @@
 #include "base/version.h"
 #include "model/container_image.h"
 #include "model/name_pool.h"
+#include "model/package.h"
 
-// What a scan found, as plain data: Inventory > Binary > Module > Image > Kernel.
+// What a scan found, as plain data: Inventory > Package > Binary > Module > Image > Kernel.
 namespace gpuship {
 
 enum class Vendor : std::uint8_t { nvidia, amd };
@@ -112,6 +113,8 @@ struct Image {
   std::string not_understood;                  // what about it is new to us, if anything
   std::optional<std::vector<Kernel>> kernels;  // nothing if it was not decoded
   std::optional<Measures> measures;
+  // In PTX that is the fallback of newer `a` or `f` code: its stubs that do work there.
+  std::vector<std::string_view> stubbed;
 };
 
 // How a module gets to the driver.
@@ -186,8 +189,8 @@ struct Remark {
     dangling_link,
     compiles_at_run_time,
     kernel_data,  // a file in the layout of a ROCm library; the text names the library
-    unloadable    // ld.so would refuse it
-
+    unloadable,   // ld.so would refuse it
+    bad_metadata,
   };
 
   Kind kind = Kind::unreadable;
@@ -206,6 +209,7 @@ struct Loadable {
   std::vector<std::string> search_paths;
   bool passes_paths_on = false;  // DT_RPATH serves the libraries below it too; DT_RUNPATH does not
   std::string compatibility_note;  // the JSON in a forward-compatible libcuda
+  PythonUse use;
 };
 
 // A file as it is installed: a member of a package, or a file on disk.
@@ -224,6 +228,7 @@ struct Inventory {
   std::vector<InstalledFile> files;
   std::optional<std::uint64_t> download_bytes;  // of the input, unless it is a folder
   std::vector<ImageDemands> container_images;
+  std::vector<Package> packages;  // only those with host or GPU code
 };
 
 std::uint64_t installed_bytes(const Inventory& inventory);

@@ -1,8 +1,23 @@
 #include "output/check_report.h"
 
+#include "findings/reasons.h"
 #include "output/json.h"
 
 namespace gpuship {
+namespace {
+
+Json packages_json(const compat::Result& result) {
+  Json packages = Json::array();
+  for (const compat::PackageResult& package : result.packages) {
+    packages.push_back({{"name", package.name}, {"version", package.version}});
+    packages.back().update(judgement_json(package.judgement));
+    packages.back()["follows"] = filled_or_null(package.follows);
+    packages.back()["counts"] = package.has_say;
+  }
+  return packages;
+}
+
+}  // namespace
 
 std::string check_json(const std::vector<findings::Report>& reports, const std::string& policy) {
   Json results = Json::array();
@@ -14,12 +29,19 @@ std::string check_json(const std::vector<findings::Report>& reports, const std::
                     {"gpu", result.gpu.name},
                     {"architecture", result.gpu.architecture()},
                     {"label", filled_or_null(result.gpu.label)},
+                    {"driver", text_or_null(result.driver)},
                     {"local_driver", text_or_null(result.gpu.driver)},
                     {"platform", filled_or_null(report.platform)}};
       entry.update(judgement_json(result.judgement));
+      entry["min_driver_package"] = filled_or_null(result.judgement.minimum_set_by);
+      entry["packages"] = packages_json(result);
       Json& files = entry["files"] = Json::array();
       for (const compat::FileResult& file : result.files) {
-        files.push_back({{"path", file.path}});
+        files.push_back({{"path", file.path},
+                         {"package", filled_or_null(file.package)},
+                         {"role", name_of(file.standing.role)},
+                         {"role_evidence", findings::describe(file.standing.evidence)},
+                         {"passed_over", file.passed_over}});
         files.back().update(judgement_json(file.judgement));
       }
       results.push_back(std::move(entry));

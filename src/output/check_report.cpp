@@ -7,6 +7,7 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "compat/loader/known_libraries.h"
 #include "findings/reasons.h"
 
 namespace gpuship {
@@ -15,8 +16,17 @@ namespace {
 using compat::Verdict;
 using findings::Report;
 
+std::string why_that_driver(const compat::Judgement& judgement) {
+  const std::string need = findings::need_of(judgement);
+  const std::string& package = judgement.minimum_set_by;
+  if (package.empty() || !judgement.minimum || judgement.minimum->requirement.need.is_of_gpu())
+    return need;
+  const bool named_already = judgement.blamed == std::vector{package};
+  return named_already ? need : fmt::format("{}: {}", package, need);
+}
+
 std::string why(const compat::Judgement& judgement) {
-  std::vector<std::string> reasons = {findings::reason_of(judgement), findings::need_of(judgement)};
+  std::vector<std::string> reasons = {findings::reason_of(judgement), why_that_driver(judgement)};
   if (judgement.image_driver)
     reasons.push_back("the image asks for driver " + judgement.image_driver->text());
   std::erase(reasons, "");
@@ -55,6 +65,11 @@ std::string facts_of(const compat::Verdicts& report) {
   if (const std::size_t outside = report.files.size() - paths.size(); outside > 0)
     facts.push_back(fmt::format("judged with {} that it uses", counted(outside, "GPU library")));
   std::string subject;
+  const std::size_t packages = report.results.empty() ? 0 : report.results.front().packages.size();
+  if (report.environment) {
+    return fmt::format("{}, with GPU code in {}: {}", counted(packages, "GPU package"),
+                       counted(paths.size(), "file"), join({hosts.begin(), hosts.end()}, ", "));
+  }
   if (paths.size() > 1) {
     subject = counted(paths.size(), "file") + " with GPU code: ";
   } else if (paths.size() == 1 && paths.front() != report.artifact) {
@@ -77,7 +92,7 @@ Cell verdict_cell(Verdict verdict) {
 
 Table verdict_table(const compat::Verdicts& report) {
   Table table{{{"GPU"}, {"ARCH", Align::right}, {"RUNS"}, {"FROM DRIVER"}, {"BECAUSE"}}};
-  for (const auto& [gpu, judgement, files] : report.results) {
+  for (const auto& [gpu, judgement, files, packages, driver] : report.results) {
     std::string installed =
         gpu.driver ? fmt::format(" (driver {} is here)", gpu.driver->text()) : "";
     if (gpu.rocm) installed = fmt::format(" (ROCm {} is here)", gpu.rocm->text());
@@ -90,11 +105,43 @@ Table verdict_table(const compat::Verdicts& report) {
   return table;
 }
 
+Table gpu_table(const Report& report) {
+  if (report.drivers.size() < 2) return verdict_table(report);
+  Table table{{{"GPU"}, {"ARCH", Align::right}}};
+  for (const DriverVersion& driver : report.drivers) table.columns.push_back({driver.text()});
+  table.columns.insert(table.columns.end(), {{"FROM DRIVER"}, {"BECAUSE"}});
+  for (std::size_t next = 0; next < report.results.size();) {
+    const Device& gpu = report.results[next].gpu;
+    // ROCm has no such drivers, so one result stands for all.
+    const bool each = gpu.vendor == Vendor::nvidia;
+    Cells row = {{gpu_label(gpu)}, {gpu.architecture()}};
+    const compat::Judgement* best = nullptr;
+    for (std::size_t column = 0; column < report.drivers.size(); ++column) {
+      const compat::Judgement& own = report.results[next + (each ? column : 0)].judgement;
+      row.push_back(verdict_cell(own.verdict));
+      if (best == nullptr || gravity_of(own.verdict) > gravity_of(best->verdict)) best = &own;
+    }
+    row.insert(row.end(), {{findings::software_text(best->minimum)}, {why(*best)}});
+    table.rows.push_back(std::move(row));
+    next += each ? report.drivers.size() : 1;
+  }
+  return table;
+}
+
+std::string machine_name(const compat::Result& result, const Report& report) {
+  const bool by_driver = report.drivers.size() > 1 && result.driver;
+  return by_driver ? fmt::format("{}/{}", result.gpu.name, result.driver->text()) : result.gpu.name;
+}
+
 std::string not_checked_line(const Report& report, bool all) {
   constexpr std::size_t kMostNames = 10;
   std::vector<std::string> names;
   names.reserve(report.not_checked.size());
-  for (const loader::Unresolved& library : report.not_checked) names.push_back(library.name);
+  for (const loader::Unresolved& library : report.not_checked) {
+    // An environment lacks many a library of the system, for corners that have no GPU code.
+    if (all || !report.environment || loader::is_gpu_library(library.name))
+      names.push_back(library.name);
+  }
   if (names.empty()) return {};
   return fmt::format(
       "Not checked, since {}: {}. {}",

@@ -16,6 +16,10 @@ std::string facts_of(const compat::Verdicts& report);
 std::string gpu_label(const Device& gpu);
 Cell verdict_cell(compat::Verdict verdict);
 Table verdict_table(const compat::Verdicts& report);
+// The same, but with a column for each driver where several were named.
+Table gpu_table(const findings::Report& report);
+// "h100", or "h100/570" among several drivers.
+std::string machine_name(const compat::Result& result, const findings::Report& report);
 
 // Empty if everything was found.
 std::string not_checked_line(const findings::Report& report, bool all);

@@ -30,6 +30,8 @@ void write_finding(const Finding& finding, const FindingsView& view, Page& page)
     page.paragraph({"  fix: ", Style::faint}, finding.fix, 4);
   }
   if (!view.all) return;
+  for (const std::string& path : finding.paths)
+    page.line(fmt::format("  file: {}", NestedPath(path).inside(view.artifact)));
   std::vector<std::string> rules;
   rules.reserve(finding.rules.size());
   for (const auto& [name, modules] : finding.rules)
@@ -46,6 +48,7 @@ void write_finding(const Finding& finding, const FindingsView& view, Page& page)
 
 std::string where(const Finding& finding, const FindingsView& view) {
   std::string gpus = join(finding.gpus, ", ");
+  if (!finding.place.empty()) return gpus.empty() ? finding.place : gpus + " in " + finding.place;
   if ((finding.path == view.artifact || finding.path == view.only_file) &&
       finding.code != FindingCode::unreadable)
     return gpus;
@@ -61,8 +64,9 @@ void write_findings(const std::vector<Finding>& findings, const std::vector<Find
   bool cut_only_notes = true;
   for (const Finding& finding : findings) {
     const bool note = finding.severity == Severity::note;
-    const bool wanted = note ? finding.code != FindingCode::specialised && notes < kMostNotes
-                             : alarms < kMostFindings;
+    const bool wanted =
+        note ? !view.without_notes && finding.code != FindingCode::specialised && notes < kMostNotes
+             : alarms < kMostFindings;
     if (!wanted && !view.all) {
       ++cut;
       cut_only_notes = cut_only_notes && note;

@@ -12,6 +12,7 @@ struct FindingsView {
   bool all = false;
   std::string artifact;
   std::string only_file;  // a path that needs no naming, beside the artifact's own
+  bool without_notes = false;
 };
 
 // "a100, h100 in pkg/_C.so".

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <map>
 
 #include "base/data_files.h"
@@ -30,19 +31,33 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
-Json tree_json(const sizes::Node& node) {
+// What is smaller than `least_bytes` becomes one tile.
+Json tree_json(const sizes::Node& node, std::uint64_t least_bytes) {
   Json children = Json::array();
-  for (const sizes::Node& child : node.children) children.push_back(tree_json(child));
+  sizes::Node rest;
+  std::size_t folded = 0;
+  for (const sizes::Node& child : node.children) {
+    if (child.bytes >= least_bytes) {
+      children.push_back(tree_json(child, least_bytes));
+    } else {
+      rest.bytes += child.bytes;
+      ++folded;
+    }
+  }
+  if (folded > 0 && !children.empty()) {
+    rest.name = fmt::format("{} smaller", with_commas(folded));
+    children.push_back(tree_json(rest, least_bytes));
+  }
   return Json::array({as_shown(node.name), node.bytes, std::move(children)});
 }
 
-Json kernels_json(const sizes::Report& sizes, const KernelMarks& changes) {
+Json kernels_json(const sizes::Report& sizes, const KernelMarks& changes, std::size_t most) {
   const auto name_of = [](std::string_view symbol) {
     return as_shown(object::demangle(symbol).substr(0, kLongestName));
   };
   Json kernels = Json::array();
   for (const sizes::Row& row : sizes.by(sizes::By::kernel)) {
-    if (row.remainder) continue;
+    if (row.remainder || kernels.size() == most) continue;
     const char* change = std::ranges::binary_search(changes.added, row.name) ? "added" : "";
     if (std::ranges::binary_search(changes.stubbed, row.name)) change = "now a stub";
     kernels.push_back(Json::array({name_of(row.name), row.bytes, join(row.targets, " "), change}));
@@ -50,6 +65,36 @@ Json kernels_json(const sizes::Report& sizes, const KernelMarks& changes) {
   for (const std::string_view symbol : changes.removed)
     kernels.push_back(Json::array({name_of(symbol), 0, "", "removed"}));
   return kernels;
+}
+
+std::string heading_of(const compat::Result& result, const compat::Verdicts& report) {
+  const std::string name = result.gpu.is_product() ? result.gpu.label : result.gpu.name;
+  const auto has_this_gpu = [&](const compat::Result& each) {
+    return each.gpu.name == result.gpu.name;
+  };
+  return result.driver && std::ranges::count_if(report.results, has_this_gpu) > 1
+             ? name + " " + result.driver->text()
+             : name;
+}
+
+// GPUs that would not fit 1,280 pixels go into further tables.
+std::string matrix_in_view(const Table& whole) {
+  constexpr std::size_t kRoomyColumns = 12;
+  constexpr std::size_t kMostColumns = 19;
+  const std::size_t gpus = whole.columns.size() - 1;
+  std::string html;
+  for (std::size_t first = 1; first <= gpus; first += kMostColumns) {
+    const auto part_of = [&](const auto& all) {
+      std::vector part{all.front()};
+      for (std::size_t at = first; at < std::min(first + kMostColumns, all.size()); ++at)
+        part.push_back(all[at]);
+      return part;
+    };
+    Table table{part_of(whole.columns)};
+    std::ranges::transform(whole.rows, std::back_inserter(table.rows), part_of);
+    html += table_html(table, gpus > kRoomyColumns ? "matrix tight" : "matrix");
+  }
+  return html;
 }
 
 }  // namespace
@@ -85,7 +130,7 @@ std::string matrix_html(const compat::Verdicts& report, const compat::Verdicts* 
   std::map<std::string, Cells> rows;
   for (std::size_t column = 0; column < report.results.size(); ++column) {
     const compat::Result& result = report.results[column];
-    table.columns.push_back({result.gpu.is_product() ? result.gpu.label : result.gpu.name});
+    table.columns.push_back({heading_of(result, report)});
     std::map<std::string, compat::Verdict> was;
     if (earlier != nullptr) {
       for (const compat::FileResult& file : earlier->results[column].files)
@@ -104,7 +149,36 @@ std::string matrix_html(const compat::Verdicts& report, const compat::Verdicts* 
     }
   }
   for (auto& [path, row] : rows) table.rows.push_back(std::move(row));
-  return table_html(table, "matrix");
+  return matrix_in_view(table);
+}
+
+std::string package_matrix_html(const compat::Verdicts& report) {
+  Table table{{{"PACKAGE"}}};
+  std::vector<std::pair<std::pair<bool, unsigned>, Cells>> rows;
+  std::map<std::string, std::size_t> places;
+  for (std::size_t column = 0; column < report.results.size(); ++column) {
+    const compat::Result& result = report.results[column];
+    table.columns.push_back({heading_of(result, report)});
+    for (const compat::PackageResult& package : result.packages) {
+      const std::string title = package.name + " " + package.version;
+      const std::size_t place = places.try_emplace(title, rows.size()).first->second;
+      if (place == rows.size())
+        rows.push_back({{true, UINT_MAX}, Cells(report.results.size() + 1)});
+      auto& [rank, cells] = rows[place];
+      rank = std::min(rank, {!package.has_say, gravity_of(package.judgement.verdict)});
+      cells.front().text = title;
+      cells[column + 1] = verdict_cell(package.judgement.verdict);
+    }
+  }
+  std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.first; });
+  for (auto& [rank, cells] : rows) table.rows.push_back(std::move(cells));
+  return matrix_in_view(table);
+}
+
+std::string folded_html(std::string_view summary, const std::string& html) {
+  return html.empty() ? ""
+                      : fmt::format("<details><summary>{}</summary>\n{}</details>\n",
+                                    escaped(summary), html);
 }
 
 std::string findings_html(const std::vector<Finding>& findings, const std::string& artifact) {
@@ -126,12 +200,18 @@ std::string findings_html(const std::vector<Finding>& findings, const std::strin
 }
 
 std::string html_page(const std::string& title, const std::string& body, const sizes::Report& sizes,
-                      const KernelMarks& changes) {
+                      const KernelMarks& changes, Detail detail) {
+  // These keep an environment's page to a few megabytes.
+  constexpr std::size_t kMostKernels = 3000;
+  constexpr std::uint64_t kSmallestShare = 5000;
+  const bool all = detail == Detail::all;
   std::string_view rest = data_file("data/report.html");
   // No name can then close the script element.
   const std::string data = replace_all(
-      dump({{"tree", tree_json(sizes.tree)}, {"kernels", kernels_json(sizes, changes)}}), "<",
-      "\\u003c");
+      dump({{"tree", tree_json(sizes.tree, all ? 0 : sizes.tree.bytes / kSmallestShare)},
+            {"kernels", kernels_json(sizes, changes, all ? SIZE_MAX : kMostKernels)},
+            {"largest_only", !all}}),
+      "<", "\\u003c");
   std::string html;
   for (const auto& [mark, content] :
        {std::pair<std::string_view, std::string>("%TITLE%", escaped(title)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ std::string html_element(std::string_view tag, std::string_view text);
 std::string table_html(const Table& table, std::string_view kind = "");
 // Files by GPUs. A cell that differs from `earlier` shows both verdicts.
 std::string matrix_html(const compat::Verdicts& report, const compat::Verdicts* earlier = nullptr);
+// Packages by GPUs, worst first.
+std::string package_matrix_html(const compat::Verdicts& report);
+// Behind a line that opens it.
+std::string folded_html(std::string_view summary, const std::string& html);
 std::string findings_html(const std::vector<Finding>& findings, const std::string& artifact);
 
 // Symbols, sorted.
@@ -29,7 +34,9 @@ struct KernelMarks {
   std::span<const std::string_view> stubbed;
 };
 
+enum class Detail : std::uint8_t { all, largest };
+
 std::string html_page(const std::string& title, const std::string& body, const sizes::Report& sizes,
-                      const KernelMarks& changes = {});
+                      const KernelMarks& changes = {}, Detail detail = Detail::all);
 
 }  // namespace gpuship

@@ -59,6 +59,8 @@ Json findings_json(const std::vector<Finding>& findings) {
                     {"targets", finding.targets},
                     {"families", families},
                     {"sources", finding.sources}});
+    list.back()["package"] = filled_or_null(finding.package);
+    if (!finding.paths.empty()) list.back()["paths"] = finding.paths;
     list.back()["rule"] = finding.rules.empty() ? Json() : Json(finding.rules.front().name);
     for (const auto& [name, modules] : finding.rules)
       list.back()["rules"][std::string(name)] = modules;

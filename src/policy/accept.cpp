@@ -8,6 +8,7 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "compat/name_clues.h"
 #include "formats/object/demangle.h"
 
 namespace gpuship::policy {
@@ -53,11 +54,9 @@ bool covers_kernel(const Accept& entry, std::string_view symbol) {
 bool covers_kernels(const Accept& entry, const Case& each) {
   if (entry.kernels.empty()) return true;
   if (each.kernels.empty()) return each.module != nullptr && entry.modules.has_value();
-  // CUB puts this kernel into every module that includes it, to ask for the PTX version.
-  const auto is_probe = [](std::string_view symbol) { return contains(symbol, "11EmptyKernel"); };
-  const bool only_probes = std::ranges::all_of(each.kernels, is_probe);
+  const bool only_probes = std::ranges::all_of(each.kernels, compat::is_probe_kernel);
   return std::ranges::all_of(each.kernels, [&](std::string_view symbol) {
-    return (!only_probes && is_probe(symbol)) || covers_kernel(entry, symbol);
+    return (!only_probes && compat::is_probe_kernel(symbol)) || covers_kernel(entry, symbol);
   });
 }
 

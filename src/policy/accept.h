@@ -34,6 +34,8 @@ class Acceptor {
   // `policy` must outlive it.
   Acceptor(const Policy& policy, const std::string& platform);
 
+  bool is_empty() const { return entries_.empty(); }
+
   // One match for each case. They must be all the cases of that kind in the file, on that GPU.
   std::vector<Match> match(std::string_view path, const Device* gpu,
                            const std::vector<Case>& cases) const;

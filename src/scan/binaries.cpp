@@ -33,15 +33,15 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
                                                                  : object::read_coff_program(file);
       read_host_file(program, work, binary);
       if (options.on_host_file) options.on_host_file(path, program);
-      if (const auto compiler = run_time_compiler(program)) {
+      if (const auto compiler = run_time_compiler(program, path, binary.modules.empty())) {
         contents.remarks.push_back(
             {Remark::Kind::compiles_at_run_time, path, std::string(*compiler)});
       }
       if (!program.why_unloadable.empty())
         contents.remarks.push_back({Remark::Kind::unloadable, path, program.why_unloadable});
       if (program.kind != object::Program::Kind::object)
-        contents.loadables.push_back(
-            describe_loadable(program, path, options.find_opened_libraries));
+        contents.loadables.push_back(describe_loadable(
+            program, path, options.find_opened_libraries || !binary.modules.empty()));
       break;
     }
     case FileKind::cubin:

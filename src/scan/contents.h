@@ -8,6 +8,7 @@
 
 #include "formats/archive/member.h"
 #include "model/inventory.h"
+#include "scan/text_file.h"
 
 namespace gpuship::scan {
 
@@ -21,6 +22,7 @@ struct Contents {
   std::map<std::string, std::string> documents;
   std::vector<Loadable> loadables;
   std::vector<InstalledFile> files;
+  std::vector<TextFile> texts;
   // Of each file that is named like a part of an image, by path.
   struct Digest {
     std::string hex;
@@ -34,6 +36,7 @@ struct Contents {
     std::ranges::move(other.remarks, std::back_inserter(remarks));
     std::ranges::move(other.loadables, std::back_inserter(loadables));
     std::ranges::move(other.files, std::back_inserter(files));
+    std::ranges::move(other.texts, std::back_inserter(texts));
     listings.merge(other.listings);
     documents.merge(other.documents);
     digests.merge(other.digests);

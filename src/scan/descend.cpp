@@ -19,6 +19,7 @@
 #include "scan/file_tree.h"
 #include "scan/identify.h"
 #include "scan/inspect.h"
+#include "scan/packages.h"
 #include "source/source.h"
 
 namespace gpuship::scan {
@@ -26,6 +27,8 @@ namespace {
 
 // Python source and image manifests.
 constexpr std::uint64_t kLargestText = 4 * kMiB;
+// An installer's list of a package's files.
+constexpr std::uint64_t kLargestFileList = 64 * kMiB;
 
 struct Location {
   std::string path;
@@ -87,6 +90,7 @@ ByteSource rewound(std::vector<std::uint8_t> head, ByteSource source) {
 bool needs_all_bytes(Bytes head, const Location& location, std::uint64_t size) {
   const FileKind kind = identify(head, location.path);
   if (kind != FileKind::python_source && kind != FileKind::other) return true;
+  if (is_package_record(location.path)) return size <= kLargestFileList;
   return size <= kLargestText && (kind == FileKind::python_source ||
                                   archive::could_be_image_document(location.path, head.text()));
 }
@@ -181,12 +185,14 @@ class Descent {
       case FileKind::static_archive:
         return read_static_archive(entered(location), file);
       case FileKind::python_source:
-        if (const auto framework = run_time_compiler(bytes.first(kLargestText))) {
-          return {.remarks = {{Remark::Kind::compiles_at_run_time, location.path,
-                               std::string(*framework)}}};
-        }
-        [[fallthrough]];
+        return read_python(location, bytes);
+      case FileKind::bitcode:
+        if (is_gpu_bitcode(bytes))
+          return {.remarks = {{Remark::Kind::compiles_at_run_time, location.path, "LLVM"}}};
+        return pass_over(location, bytes);
       case FileKind::other:
+        if (is_package_record(location.path) && !location.asked_for)
+          return {.texts = {text_file(location, bytes)}};
         if (bytes.size() <= kLargestText && !location.asked_for &&
             archive::could_be_image_document(location.path, bytes.first(kHeadBytes).text())) {
           return {.documents = {{location.path, std::string(bytes.text())}}};
@@ -199,6 +205,22 @@ class Descent {
         finish_library(library, contents);
         return contents;
     }
+  }
+
+  TextFile text_file(const Location& location, Bytes bytes) {
+    return {location.path, location.depth > 0 ? std::optional(spool_.keep(bytes)) : std::nullopt};
+  }
+
+  Contents read_python(const Location& location, Bytes bytes) {
+    Contents contents;
+    if (const auto framework = run_time_compiler(bytes.first(kLargestText))) {
+      contents.remarks = {
+          {Remark::Kind::compiles_at_run_time, location.path, std::string(*framework)}};
+    } else {
+      contents = pass_over(location, bytes);
+    }
+    if (bytes.size() <= kLargestText) contents.texts = {text_file(location, bytes)};
+    return contents;
   }
 
   static Contents pass_over(const Location& location, Bytes head) {
@@ -434,6 +456,7 @@ class Descent {
   const Options& options_;
   NamePool& names_;
   const Work& work_;
+  Spool spool_;
 };
 
 }  // namespace

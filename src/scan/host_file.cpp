@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/nested_path.h"
 #include "base/text.h"
 #include "formats/amd/bundle.h"
 #include "formats/amd/kernel_archives.h"
@@ -184,9 +185,17 @@ std::vector<WrapperPointer> wrapper_pointers(const Program& program) {
   return pointers;
 }
 
-std::optional<std::string_view> run_time_compiler(const Program& program) {
+std::optional<std::string_view> run_time_compiler(const Program& program, std::string_view path,
+                                                  bool search_data) {
+  if (program.kind == Program::Kind::executable && base_name(path).starts_with("ptxas"))
+    return "ptxas";
   for (const Program::Section& section : program.sections) {
     const std::string_view text = section.content.text();
+    // LLVM alone has this target too. What hands the driver a module means to use it.
+    if (search_data && (section.name == ".rodata" || section.name == ".rdata") &&
+        contains(text, "cuModuleLoadData") &&
+        (contains(text, "nvptx64-nvidia") || contains(text, ".address_size 64")))
+      return "Its own compiler";
     if (!section.names || !contains(text, {"rtcCompileProgram\0", 18})) continue;
     if (contains(text, "nvrtcCompileProgram")) return "NVRTC";
     if (contains(text, "hiprtcCompileProgram")) return "hipRTC";

@@ -17,7 +17,9 @@ struct WrapperPointer {
 };
 std::vector<WrapperPointer> wrapper_pointers(const object::Program& program);
 
-// "NVRTC" or "hipRTC", if the file calls a compiler for GPU source while it runs.
-std::optional<std::string_view> run_time_compiler(const object::Program& program);
+// The compiler for GPU code that the file calls, holds or is, if any. One that it holds is looked
+// for only with `search_data`.
+std::optional<std::string_view> run_time_compiler(const object::Program& program,
+                                                  std::string_view path, bool search_data);
 
 }  // namespace gpuship::scan

@@ -87,6 +87,7 @@ FileKind identify(Bytes head, std::string_view path) {
   if (amd::is_bundle(head)) return FileKind::bundle;
   if (amd::is_kpack(head)) return FileKind::kpack;
   if (amd::is_aks2(head)) return FileKind::aks2;
+  if (head.starts_with("BC\xC0\xDE")) return FileKind::bitcode;
   if (nvidia::is_ptx(head)) return FileKind::ptx;
   return path.ends_with(".py") ? FileKind::python_source : FileKind::other;
 }
@@ -132,8 +133,14 @@ std::optional<std::string> why_unreadable(Bytes head, std::string_view path, boo
                      "it starts with", start);
 }
 
+// The target is plain text in the string table. Old bitcode has none, but names its intrinsics.
+bool is_gpu_bitcode(Bytes bitcode) {
+  return std::ranges::any_of(std::array{"nvptx64-", "amdgcn-", "llvm.nvvm."},
+                             [&](const char* mark) { return contains(bitcode.text(), mark); });
+}
+
 std::optional<std::string_view> run_time_compiler(Bytes python_source) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kMarks = {{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kMarks = {{
       {"@triton.jit", "Triton"},
       {"@cuda.jit", "Numba"},
       {"@cute.kernel", "CuTe DSL"},
@@ -141,6 +148,7 @@ std::optional<std::string_view> run_time_compiler(Bytes python_source) {
       {"RawKernel(", "NVRTC"},
       {"RawModule(", "NVRTC"},
       {"nvrtcCompileProgram(", "NVRTC"},
+      {"extra_cuda_cflags", "nvcc"},  // an argument of torch.utils.cpp_extension.load
   }};
   for (const auto& [mark, framework] : kMarks) {
     if (contains(python_source.text(), mark)) return framework;

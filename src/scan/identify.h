@@ -30,6 +30,7 @@ enum class FileKind : std::uint8_t {
   tar,
   cpio,
   compressed,
+  bitcode,
   python_source,
   other,
 };
@@ -43,6 +44,9 @@ bool named_like_code(std::string_view path);
 // Why a file of kind `other` is a fault, or nothing if it can be passed over. Something that the
 // user `asked_for` by name is always a fault.
 std::optional<std::string> why_unreadable(Bytes head, std::string_view path, bool asked_for);
+
+// LLVM bitcode for a GPU, which a compiler links into the kernels that it makes.
+bool is_gpu_bitcode(Bytes bitcode);
 
 // The framework, if this Python source has kernels that are compiled while it runs.
 std::optional<std::string_view> run_time_compiler(Bytes python_source);

@@ -7,6 +7,7 @@
 #include "scan/inspect.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/nested_path.h"
@@ -38,6 +39,7 @@ class Inspector {
   void run() {
     for (const Place& place : places_) pool_names(*place.module);
     read_wanted_images();
+    for_each_loadable([&](const Place& place) { learn_stubs(place); });
     for_each_loadable([&](const Place& place) { learn_content(place); });
     if (wants_names()) {
       for_each_loadable([&](const Place& place) { learn_names(place); });
@@ -175,6 +177,38 @@ class Inspector {
       return i.not_understood.empty() && i.kind != ImageKind::bitcode;
     });
     if (module.content == Content::unread && all_read) module.content = Content::nothing;
+  }
+
+  // Code for `a` or `f` targets is often #if-ed out of an older target's PTX, which later GPUs
+  // load.
+  void learn_stubs(const Place& place) {
+    Image* fallback = nullptr;
+    const Image* special = nullptr;
+    for (Image& image : place.module->images) {
+      const bool plain = image.target.variant == Variant::plain;
+      if (!can_decode(image)) continue;
+      if (plain && image.kind == ImageKind::ptx &&
+          (fallback == nullptr || image.target > fallback->target))
+        fallback = &image;
+      if (!plain && (special == nullptr || image.target > special->target)) special = &image;
+    }
+    if (fallback == nullptr || special == nullptr || fallback->target.sm >= special->target.sm)
+      return;
+    const auto kernels_with = [&](const Image& image, bool (*has)(Body)) {
+      std::set<std::string_view> names;
+      at_image(place, image, [&] {
+        ImageDecoder decoder(place.owner->file.bytes(), work_);
+        for (const Kernel& kernel : read_code(image, decoder.decode(image), true).kernels) {
+          if (has(kernel.body)) names.insert(names_.keep(kernel.name));
+        }
+      });
+      return names;
+    };
+    const std::set<std::string_view> stubs = kernels_with(*fallback, is_stub);
+    if (stubs.empty()) return;
+    std::ranges::set_intersection(
+        stubs, kernels_with(*special, [](Body body) { return body == Body::real; }),
+        std::back_inserter(fallback->stubbed));
   }
 
   bool wants_names() const {

@@ -53,6 +53,7 @@ class Flattener {
                   [&](const Binary& binary) { return in_a_layer(binary.path); });
     std::erase_if(contents_.remarks, [&](const Remark& remark) { return in_a_layer(remark.path); });
     std::erase_if(contents_.loadables, [&](const Loadable& file) { return in_a_layer(file.path); });
+    std::erase_if(contents_.texts, [&](const TextFile& text) { return in_a_layer(text.path); });
     // An image inside another input is installed as the file that it is.
     const auto is_of_image = [&](const InstalledFile& file) {
       return file.path.starts_with(root_);
@@ -142,6 +143,9 @@ class Flattener {
     }
     for (Loadable loadable : contents_.loadables) {
       if (moved(loadable.path)) flat.loadables.push_back(std::move(loadable));
+    }
+    for (TextFile text : contents_.texts) {
+      if (moved(text.path)) flat.texts.push_back(std::move(text));
     }
     for (const auto& [origin, path] : shown_as) flat.files.push_back({path, sizes_[origin]});
     flat.container_images.push_back(demands_of(image, tree, root, flat.loadables));

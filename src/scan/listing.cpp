@@ -94,7 +94,8 @@ class Builder {
                 .cubin_abi = object.value("cubin_abi", 0U),
                 .code_object_version = object.value("code_object_version", 0U),
                 .ccob_version = object.value("ccob_version", 0U),
-                .not_understood = object.value("not_understood", "")};
+                .not_understood = object.value("not_understood", ""),
+                .stubbed = symbols(object, "stubbed_symbols")};
     if (object.value("packed", false)) image.payload.packed_at = 0;
     if (object.contains("kernels") && object.at("kernels").is_array())
       image.kernels = std::exchange(kernels_, {});
@@ -163,6 +164,11 @@ ImageDemands read_demands(const Json& image) {
 }
 
 Loadable read_host_file(const Json& file) {
+  PythonUse use;
+  if (const auto found = file.find("python_use"); found != file.end()) {
+    use = {named(*found, "kind", PythonUse::Kind::at_import), found->at("by_name").get<bool>(),
+           found->at("place").get<std::string>()};
+  }
   return {.path = file.at("path").get<std::string>(),
           .host = file.at("host").get<std::string>(),
           .windows = file.at("windows").get<bool>(),
@@ -170,7 +176,23 @@ Loadable read_host_file(const Json& file) {
           .needed = file.at("needed").get<Strings>(),
           .opened = file.at("opened").get<Strings>(),
           .search_paths = file.at("search_paths").get<Strings>(),
-          .passes_paths_on = file.at("rpath").get<bool>()};
+          .passes_paths_on = file.at("rpath").get<bool>(),
+          .use = std::move(use)};
+}
+
+Package read_distribution(const Json& object) {
+  Package package{.kind = named(object, "kind", Package::Kind::debian),
+                  .name = object.at("name").get<std::string>(),
+                  .version = object.at("version").get<std::string>(),
+                  .installed = object.at("installed").get<bool>(),
+                  .files = object.at("files").get<Strings>(),
+                  .cuda = version_at(object, "cuda"),
+                  .rocm = version_at(object, "rocm")};
+  for (const Json& requirement : object.at("requirements")) {
+    package.requirements.push_back({requirement.at("name").get<std::string>(),
+                                    maybe<std::string>(requirement, "pinned").value_or("")});
+  }
+  return package;
 }
 
 // Only packages and files with GPU code are listed, and the others make one entry.
@@ -211,8 +233,10 @@ Inventory read(std::string_view text, const std::shared_ptr<NamePool>& names) {
   inventory.files = read_files(artifact, inventory.binaries);
   for (const Json& file : artifact.value("host_files", Json::array()))
     inventory.loadables.push_back(read_host_file(file));
+  for (const Json& package : artifact.value("distributions", Json::array()))
+    inventory.packages.push_back(read_distribution(package));
   for (const Json& remark : artifact.at("remarks")) {
-    inventory.remarks.push_back({named(remark, "kind", Remark::Kind::unloadable),
+    inventory.remarks.push_back({named(remark, "kind", Remark::Kind::bad_metadata),
                                  remark.at("path").get<std::string>(),
                                  remark.at("text").get<std::string>()});
   }

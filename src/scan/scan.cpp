@@ -12,6 +12,7 @@
 #include "scan/descend.h"
 #include "scan/identify.h"
 #include "scan/layers.h"
+#include "scan/packages.h"
 
 namespace gpuship::scan {
 namespace {
@@ -47,6 +48,16 @@ void drop_unowned_kernel_data(Contents& contents) {
   });
 }
 
+std::vector<Package> packages_of(const std::string& input, Contents& contents, ThreadPool& pool) {
+  try {
+    return find_packages(contents, pool);
+  } catch (const InputError& error) {
+    // A file went away since it was first read.
+    contents.remarks.push_back({Remark::Kind::unreadable, input, error.what()});
+    return {};
+  }
+}
+
 }  // namespace
 
 bool makes_use_of(const std::string& path) {
@@ -54,7 +65,7 @@ bool makes_use_of(const std::string& path) {
     const Buffer file = source::read_file(path);
     const Bytes head = file.bytes().first(kHeadBytes);
     return identify(head, path) != FileKind::other || amd::data_file(path) ||
-           archive::could_be_image_document(path, head.text());
+           is_package_record(path) || archive::could_be_image_document(path, head.text());
   } catch (const InputError&) {
     return true;
   }
@@ -108,6 +119,7 @@ std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Option
   for (std::size_t input = 0; input < inventories.size(); ++input) {
     flatten_images(by_input[input]);
     drop_unowned_kernel_data(by_input[input]);
+    inventories[input].packages = packages_of(inputs[input], by_input[input], pool);
     inventories[input].container_images = std::move(by_input[input].container_images);
     inventories[input].binaries = std::move(by_input[input].binaries);
     inventories[input].remarks = std::move(by_input[input].remarks);

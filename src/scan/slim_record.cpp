@@ -19,6 +19,7 @@ constexpr int kFormat = 1;
 // Addresses change when an object is linked or a library is patched; this does not.
 std::string fingerprint(const Module& module) {
   std::string text = module.role == Role::prelink ? "prelink" : "";
+  if (module.role == Role::host_picked) text = "picked";
   for (const Image& image : module.images)
     text += fmt::format(" {}/{}", target_name(image), image.decoded_bytes);
   return text;
@@ -88,10 +89,14 @@ Json read_entries(Bytes section, const Work& work) {
 
 Buffer write_slim_record(const std::vector<Module>& before, const std::vector<Module>& after,
                          Workspace& workspace) {
+  const bool any_picked_thinned =
+      !std::ranges::equal(before, after, [](const Module& was, const Module& is) {
+        return was.role != Role::host_picked || as_built(was).images.size() == is.images.size();
+      });
   Json entries = Json::array();
   for (std::size_t index = 0; index < before.size(); ++index) {
     const Module& module = before[index];
-    if (module.role == Role::host_picked) continue;
+    if (module.role == Role::host_picked && !any_picked_thinned) continue;
     entries.push_back({{"now", fingerprint(after[index])}});
     if (as_built(module).images.size() == after[index].images.size()) continue;
     Json images = Json::array();
@@ -113,9 +118,7 @@ void apply_slim_record(Bytes section, std::vector<Module>& modules, const Work& 
     std::map<std::string, std::pair<std::vector<const Json*>, std::vector<Module*>>> alike;
     for (const Json& entry : *entries)
       alike[entry.at("now").get<std::string>()].first.push_back(&entry);
-    for (Module& module : modules) {
-      if (module.role != Role::host_picked) alike[fingerprint(module)].second.push_back(&module);
-    }
+    for (Module& module : modules) alike[fingerprint(module)].second.push_back(&module);
     for (const auto& [key, group] : alike) {
       const auto& [recorded, found] = group;
       for (std::size_t index = 0; recorded.size() == found.size() && index < found.size();

@@ -44,7 +44,8 @@ def test_without_gpus_every_generation_is_shown_and_none_fails():
 
 
 def test_strict_fails_on_warnings():
-    assert [Checked(ptx("80"), "h100", *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]
+    path = library(unit("add", "sm_80 sm_90"), unit("fast", "sm_90a"))
+    assert [Checked(path, "a100", *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]
 
 
 def test_orin_says_on_what_it_depends():

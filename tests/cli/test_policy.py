@@ -38,10 +38,11 @@ def under(project, policy, *arguments, objects=()):
     return Checked(wheel(project, *objects), None, *arguments)
 
 
-def test_an_accepted_gap_passes_and_keeps_its_verdict(project):
+def test_an_accepted_gap_passes_and_reads_as_running(project):
     checked = under(project, POLICY)
     assert (checked.exit_code, checked.codes) == (0, [])
-    assert checked.verdicts == ["native", "partial"]
+    assert checked.verdicts == ["native", "native"]
+    assert checked.results[1]["reason"] == "apart from the accepted gap in forgotten"
     [accepted] = checked.document["accepted"]
     assert (accepted["reason"], accepted["policy_line"]) == ("Never launched on Hopper", 3)
     assert "1 accepted by gpuship.toml" in run("check", wheel(project)).stdout
@@ -270,7 +271,7 @@ def test_accept_changes_nothing_when_it_cannot_do_all(project):
 def test_accept_starts_a_policy_for_the_gpus_named(project):
     assert run("check", wheel(project), "--accept", "x").returncode == 2
     assert run("check", wheel(project), "--accept", "x", "--gpu", "h100").returncode == 0
-    assert Checked(wheel(project), None).verdicts == ["partial"]
+    assert [result["gpu"] for result in Checked(wheel(project), None).results] == ["h100"]
 
 
 def test_init_holds_the_next_release_to_this_one(project):

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <rapidcheck.h>
 
 #include <deque>
 
@@ -41,8 +42,9 @@ class Check : public testing::Test {
 
   // The verdict, then each error and warning: "partial error:module-gap".
   std::string on(const std::string& name, const std::string& driver = "") const {
-    const findings::Report report =
-        findings::check(inventory_, {{{gpu(name)}}, {DriverVersion::parse(driver)}}, tables());
+    std::vector<DriverVersion> drivers;
+    if (const auto named = DriverVersion::parse(driver)) drivers.push_back(*named);
+    const findings::Report report = findings::check(inventory_, {{{gpu(name)}}, drivers}, tables());
     std::string text(name_of(report.results.at(0).judgement.verdict));
     for (const Finding& finding : report.findings) {
       if (finding.severity != Severity::note)
@@ -90,17 +92,17 @@ TEST_F(Check, AGapThatCouldBeMeantIsAWarningButNotRuns) {
 TEST_F(Check, AProbeKernelDoesNotShowThatALargeFileIsMeantForAGpu) {
   for (int index = 0; index < 40; ++index) add("sm_80 sm_90", fmt::format("work{}", index));
   add(kGeneral, "probe");
-  EXPECT_EQ(on("t4"), "partial error:module-gap");
+  EXPECT_EQ(on("t4"), "none error:module-gap");
   add(kGeneral, "probe");
-  EXPECT_EQ(on("t4"), "partial error:module-gap");
+  EXPECT_EQ(on("t4"), "none error:module-gap");
   add_general(1);
   EXPECT_EQ(on("t4"), "partial warning:module-gap");
 }
 
-TEST_F(Check, AFewNarrowModulesDoNotMakeALargeFilePartial) {
+TEST_F(Check, HealthyModulesDoNotExcuseALowerBound) {
   add_general(40);
   add("sm_90 sm_100 sm_120", "clusters");
-  EXPECT_EQ(on("a100"), "native warning:module-gap");
+  EXPECT_EQ(on("a100"), "partial warning:module-gap");
 }
 
 TEST_F(Check, OneTemplateSpreadOverManyFilesHidesNoGap) {
@@ -134,11 +136,14 @@ TEST_F(Check, ACatchAllVersionCoversForPerTargetOnesAndTheOtherWayRound) {
   EXPECT_EQ(on("t4"), "jit warning:jit-only");
 }
 
-TEST_F(Check, KernelsForRetiredGpusAreDoubtfulOnlyInALargeFile) {
+TEST_F(Check, KernelsForRetiredGpusAreDoubtfulOnlyInAFileThatDispatches) {
   add("sm_50 sm_60", "legacy");
   add_general(2);
   EXPECT_EQ(on("h100"), "partial error:module-gap");
   add_general(30);
+  EXPECT_EQ(on("h100"), "partial error:module-gap");
+  add("sm_80", "gemm_sm80");
+  add("sm_90a", "gemm_sm90");
   EXPECT_EQ(on("h100"), "native warning:module-gap");
 }
 
@@ -150,7 +155,7 @@ TEST_F(Check, DispatchDoesNotExcuseCodeThatEveryOtherGpuGets) {
   }
   add("sm_80 sm_90", "everywhere");
   EXPECT_THAT(on("b200"), testing::StartsWith("partial error:module-gap"));
-  EXPECT_THAT(rules_on("b200"), testing::Contains("common-code"));
+  EXPECT_THAT(rules_on("b200"), testing::Contains("dropped-target"));
 }
 
 TEST_F(Check, ANameDoesNotExcuseTheGpuThatItNames) {
@@ -174,14 +179,30 @@ TEST_F(Check, AFamilyHoleIsNamedAsSuch) {
   EXPECT_EQ(on("b300"), "native");
 }
 
-TEST_F(Check, InAFileThatDispatchesByGpuAGapIsAWarning) {
-  add_general(30);
-  for (const char* first : {"50", "60", "70", "75", "80"}) {
-    for (const char* second : {"86", "89", "100", "120"}) {
-      add(fmt::format("sm_{} sm_{}", first, second), fmt::format("k{}x{}", first, second));
+TEST_F(Check, OnlyAVendorsLibraryMayHaveAnyTargetLists) {
+  const auto add_code = [&] {
+    add_general(30);
+    for (const char* first : {"50", "60", "70", "75", "80"}) {
+      for (const char* second : {"86", "89", "100", "120"})
+        add(fmt::format("sm_{} sm_{}", first, second), fmt::format("k{}x{}", first, second));
     }
-  }
+  };
+  add_file("libcublas.so.13");
+  add_code();
+  EXPECT_EQ(on("h100"), "native");
+  add_file("libcublas_wrapper.so");
+  add_code();
+  EXPECT_EQ(on("h100"), "partial error:module-gap");
+}
+
+TEST_F(Check, AVendorsStaticLibraryExcusesItsOwnModulesAlone) {
+  add_general(3);
+  add("sm_80", "cublas_first_sm80");
+  add("sm_75 sm_80", "between");
+  add("sm_90a", "cublas_last_sm90");
   EXPECT_EQ(on("h100"), "native warning:module-gap");
+  add("sm_75 sm_80", "own");
+  EXPECT_EQ(on("h100"), "partial error:module-gap warning:module-gap");
 }
 
 TEST_F(Check, ModulesWithoutKernelsNeitherFailNorCountAsSupport) {
@@ -278,9 +299,8 @@ TEST_F(Check, AFindingNamesEachRuleThatFired) {
   add("sm_80", "gemm_sm80");
   add("sm_90a", "gemm_sm90");
   add("sm_120a", "moe_sm120");
-  EXPECT_THAT(rules_on("h100"), testing::UnorderedElementsAre(
-                                    "dropped-target", "architecture-specific", "newer-targets",
-                                    "retired-targets", "replaced", "named-for-another-gpu"));
+  EXPECT_THAT(rules_on("h100"), testing::UnorderedElementsAre("dropped-target", "dispatched",
+                                                              "replaced", "named-for-another-gpu"));
 }
 
 TEST_F(Check, AModuleThatMayBeInALinkThatCannotBeJudgedIsNotPassed) {
@@ -289,6 +309,49 @@ TEST_F(Check, AModuleThatMayBeInALinkThatCannotBeJudgedIsNotPassed) {
   add("sm_80", "a", Role::linked).images.front().not_understood = "something new";
   add("sm_100", "a", Role::prelink);
   EXPECT_EQ(on("h100"), "unknown warning:not-understood");
+}
+
+// A file that fails on a GPU must not come to run, nor an error go away, for more healthy modules.
+void add_healthy_modules_to_a_random_library() {
+  const std::vector<std::string> targets = {
+      "sm_60",  "sm_70",   "sm_75",   "sm_80",  "sm_86",      "sm_90",     "sm_90a",
+      "sm_100", "sm_100a", "sm_120f", "sm_120", "compute_80", "compute_90"};
+  const std::vector<std::string> names = {"gemm",      "gemm_sm80", "gemm_sm90",
+                                          "moe_sm100", "relu",      "add"};
+  const Device device =
+      gpu(*rc::gen::element<std::string>("t4", "a100", "h100", "b200", "b300", "rtx5090"));
+  Inventory inventory{.artifact = "lib.so",
+                      .binaries = {{.path = "lib.so", .format = FileFormat::library}}};
+  std::deque<std::string> kept;
+  const auto add = [&](std::string_view images, std::string kernel) {
+    Module& module = inventory.binaries.front().modules.emplace_back(module_of(images));
+    module.kernel_names = {kept.emplace_back(std::move(kernel))};
+  };
+  const auto judged = [&] {
+    const findings::Report report = findings::check(inventory, {{{device}}}, tables());
+    return std::pair(gravity_of(report.results.at(0).judgement.verdict),
+                     std::ranges::count(report.findings, Severity::error, &Finding::severity) > 0);
+  };
+  const std::string healthy = fmt::format("sm_60 sm_70 {}", kGeneral);
+  add(healthy, "first");
+  for (int count = *rc::gen::inRange(1, 9); count > 0; --count) {
+    const auto list = *rc::gen::resize(
+        4, rc::gen::nonEmpty(
+               rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(targets))));
+    add(join(list, " "), *rc::gen::elementOf(names));
+  }
+  const auto [gravity, had_error] = judged();
+  // Their kernels may be those of the others too, as a header's are.
+  for (int count = *rc::gen::element(1, 17, 20, 200); count > 0; --count)
+    add(healthy,
+        *rc::gen::arbitrary<bool>() ? *rc::gen::elementOf(names) : fmt::format("more{}", count));
+  const auto [new_gravity, has_error] = judged();
+  RC_ASSERT(new_gravity <= gravity);
+  RC_ASSERT(has_error || !had_error);
+}
+
+TEST(Verdicts, AddingHealthyModulesNeverImprovesThem) {
+  EXPECT_TRUE(rc::check(add_healthy_modules_to_a_random_library));
 }
 
 TEST(NameClues, FindArchitectureWordsAndNothingElse) {

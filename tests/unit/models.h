@@ -26,7 +26,7 @@ inline Image image(std::string_view text) {
   if (text.starts_with("compute")) {
     result.kind = ImageKind::ptx;
     result.ptx_isa = Version::parse(text.substr(text.find('@') + 1)).value_or(Version{9, 0});
-    result.decoded_bytes = 1000;
+    result.decoded_bytes = 5'000'000;
   }
   text = text.substr(0, text.find('@')).substr(text.find('_') + 1);
   if (strip_suffix(text, "a")) result.target.variant = Variant::specific;

@@ -22,7 +22,7 @@ struct Flags {
   InputFlags input;
   OutputFlags output;
   GateFlags gate;
-  std::optional<std::string> driver;
+  std::vector<std::string> drivers;
   std::optional<std::string> rocm;
   bool kernels = false;
   bool deps = false;
@@ -37,8 +37,8 @@ struct Flags {
 void declare(FlagSet& set, Flags& flags) {
   add_inputs(set, flags.input);
   add_gate_flags(set, flags.gate);
-  set.add("--driver", "VERSION", &flags.driver,
-          "Judge against this NVIDIA driver, as in 570 or 570.86.15");
+  set.add("--driver", "LIST", &flags.drivers,
+          "Judge against these NVIDIA drivers, as in 570.86.15 or 535,570");
   set.add("--rocm", "VERSION", &flags.rocm, "Judge against this ROCm, as in 6.3");
   set.add("--kernels", &flags.kernels, "Find kernels that are absent or stubs on a GPU");
   set.add("--deps", &flags.deps, "Also judge the libraries that it links or opens");
@@ -65,8 +65,8 @@ findings::Options options_from(const Flags& flags, const policy::Policy& policy,
   findings::Options options{.settings = {.gpus = named_gpus(flags.gate.gpus, catalog)},
                             .device_only = flags.gate.device_only || policy.device_only,
                             .kernels = flags.kernels || policy.kernels};
-  if (flags.driver) options.software.driver = catalog::parse_driver(*flags.driver, catalog);
-  if (flags.rocm) options.software.rocm = catalog::parse_rocm(*flags.rocm);
+  options.drivers = catalog::parse_drivers(flags.drivers, catalog);
+  if (flags.rocm) options.rocm = catalog::parse_rocm(*flags.rocm);
   if (flags.expect) {
     options.settings.expect = catalog::parse_arch_list(
         *flags.expect,
@@ -99,7 +99,8 @@ std::vector<loader::Closure> find_dependencies(std::vector<Inventory>& inventori
     std::ranges::transform(inventories, std::back_inserter(closures), loader::look_inside);
     return closures;
   }
-  if (!flags.input.verify) options.wants = nullptr;
+  options.wants = nullptr;
+  if (flags.input.verify) options.wants = [](const Module&, const Image&) { return true; };
   options.names = inventories.front().names;
   closures = loader::follow({flags.prefixes, &inventories, [&](const std::string& path) {
                                return std::move(scan_with_progress({path}, options, pool).front());
@@ -119,7 +120,7 @@ void accept_findings(const Reports& reports, const std::string& reason, policy::
   }
   if (policy.path.empty()) {
     std::vector<std::string> gpus;
-    for (const compat::Result& result : reports.front().results) gpus.push_back(result.gpu.name);
+    for (const compat::Result& result : reports.front().results) add_once(gpus, result.gpu.name);
     policy.path = "gpuship.toml";
     save(Destination(policy.path), policy::list_line("gpus", gpus));
   }
@@ -148,7 +149,6 @@ int run(const CommonFlags& common, const Flags& flags) {
       .limits = flags.input.limits,
       .find_opened_libraries = flags.deps || policy.deps || !flags.prefixes.empty()};
   if (options.kernels || reporter.wants(kHtml)) scan_options.wants = scan::shows_loadable_kernels;
-  if (flags.input.verify) scan_options.wants = [](const Module&, const Image&) { return true; };
   Inputs inputs(flags.input);
   if (inputs.has_listing() && (scan_options.find_opened_libraries || flags.input.verify))
     throw CommandError("{} needs the files themselves, and not a saved listing",
@@ -158,11 +158,13 @@ int run(const CommonFlags& common, const Flags& flags) {
   std::vector<Inventory> inventories = inputs.read(scan_options, pool);
   const std::vector<loader::Closure> closures =
       find_dependencies(inventories, flags, scan_options, pool);
-  Reports reports = findings::run_gate(inventories, closures, options, policy, catalog, pool);
   if (flags.accept) {
-    accept_findings(reports, *flags.accept, policy, catalog);
-    reports = findings::run_gate(inventories, closures, options, policy, catalog, pool);
+    findings::Options for_entries = options;
+    for_entries.for_policy_entries = true;
+    accept_findings(findings::run_gate(inventories, closures, for_entries, policy, catalog, pool),
+                    *flags.accept, policy, catalog);
   }
+  const Reports reports = findings::run_gate(inventories, closures, options, policy, catalog, pool);
 
   reporter.write(formats(),
                  {reports, pointers_to(inventories), catalog, policy.path, flags.input.all});

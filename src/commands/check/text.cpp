@@ -7,8 +7,10 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "findings/reasons.h"
 #include "output/check_report.h"
 #include "output/findings_text.h"
+#include "output/package_table.h"
 
 namespace gpuship::check {
 namespace {
@@ -26,24 +28,23 @@ void write_heading(const Report& report, Page& page) {
 }
 
 // By path, then by GPU in the report's order.
-using FileVerdicts = std::map<std::string_view, std::map<const compat::Result*, Verdict>>;
+using OfFile = std::map<const compat::Result*, const compat::FileResult*>;
 
-FileVerdicts verdicts_by_file(const Report& report) {
-  FileVerdicts verdicts;
+std::map<std::string_view, OfFile> results_by_file(const Report& report) {
+  std::map<std::string_view, OfFile> results;
   for (const compat::Result& result : report.results) {
-    for (const compat::FileResult& file : result.files)
-      verdicts[file.path].emplace(&result, file.judgement.verdict);
+    for (const compat::FileResult& file : result.files) results[file.path].emplace(&result, &file);
   }
-  return verdicts;
+  return results;
 }
 
-std::vector<std::string> shortfalls_of(const FileVerdicts::mapped_type& of_file,
-                                       const Report& report) {
+std::vector<std::string> shortfalls_of(const OfFile& of_file, const Report& report, bool all) {
   std::vector<std::string> verdicts;
   for (const Verdict verdict : {Verdict::none, Verdict::partial, Verdict::jit, Verdict::unknown}) {
     std::vector<std::string> gpus;
     for (const auto& [result, own] : of_file) {
-      if (own == verdict) gpus.push_back(result->gpu.name);
+      if (own->judgement.verdict == verdict && (all || !own->passed_over))
+        gpus.push_back(machine_name(*result, report));
     }
     if (gpus.empty()) continue;
     const bool everywhere = gpus.size() == report.results.size() && gpus.size() > 1;
@@ -53,30 +54,41 @@ std::vector<std::string> shortfalls_of(const FileVerdicts::mapped_type& of_file,
   return verdicts;
 }
 
+void write_roles(const OfFile& of_file, const Report& report, Page& page) {
+  std::vector<std::string> roles;
+  std::vector<std::string> judged_on;
+  for (const auto& [result, own] : of_file) {
+    add_once(roles, fmt::format("{}: {}", name_of(own->standing.role),
+                                findings::describe(own->standing.evidence)));
+    if (own->standing.evidence.kind == compat::RoleEvidence::Kind::siblings && !own->passed_over)
+      judged_on.push_back(machine_name(*result, report));
+  }
+  if (!judged_on.empty())
+    roles.back() += ", and the one that is judged on " + join(judged_on, ", ");
+  for (const std::string& role : roles) page.paragraph({"    "}, role, 6);
+}
+
 // Only files that are not native everywhere, each with the GPUs on which it is not.
 void write_files(const Report& report, const Answer& answer, Page& page) {
   if (report.files.size() < 2) return;
-  std::vector<std::pair<std::string_view, std::string>> lines;
-  FileVerdicts by_file = verdicts_by_file(report);
+  std::map<std::string_view, OfFile> by_file = results_by_file(report);
+  std::size_t count = 0;
   for (const compat::FileSummary& file : report.files) {
-    const std::vector<std::string> verdicts = shortfalls_of(by_file[file.path], report);
+    const std::vector<std::string> verdicts = shortfalls_of(by_file[file.path], report, answer.all);
     // A file that only host code picks from has a note of its own.
-    if ((verdicts.empty() || file.modules == 0) && !answer.all) continue;
-    lines.emplace_back(file.is_outside() && !answer.all
-                           ? base_name(file.path)
-                           : NestedPath(file.path).inside(report.artifact),
-                       verdicts.empty() ? "native on all" : join(verdicts, "; "));
+    if (!answer.all && (verdicts.empty() || file.modules == 0)) continue;
+    if (count++ == 0) page.blank_line();
+    if (!answer.all && count > kMostFiles) continue;
+    const std::string_view name = file.is_outside() && !answer.all
+                                      ? base_name(file.path)
+                                      : NestedPath(file.path).inside(report.artifact);
+    page.paragraph({fmt::format("{}  ", name), Style::cyan},
+                   verdicts.empty() ? "native on all" : join(verdicts, "; "), 4);
+    if (answer.all) write_roles(by_file[file.path], report, page);
   }
-  if (lines.empty()) return;
-  page.blank_line();
-  const std::size_t shown = answer.all ? lines.size() : std::min(lines.size(), kMostFiles);
-  for (std::size_t index = 0; index < shown; ++index) {
-    page.paragraph({fmt::format("{}  ", lines[index].first), Style::cyan}, lines[index].second, 4);
-  }
-  if (shown < lines.size()) {
+  if (!answer.all && count > kMostFiles)
     page.line(
-        fmt::format("... and {}; --all shows them", counted(lines.size() - shown, "more file")));
-  }
+        fmt::format("... and {}; --all shows them", counted(count - kMostFiles, "more file")));
 }
 
 }  // namespace
@@ -84,18 +96,20 @@ void write_files(const Report& report, const Answer& answer, Page& page) {
 void write_text(const Answer& answer, Page& page) {
   for (const Report& report : answer.reports) {
     write_heading(report, page);
-    if (!report.results.empty()) {
-      const Table table = verdict_table(report);
+    const Table packages = package_table(report, answer.all);
+    for (const Table& table : {gpu_table(report), packages}) {
+      if (table.rows.empty()) continue;
       page.blank_line();
       page.table(table.columns, table.rows);
     }
-    if (!report.survey || answer.all) write_files(report, answer, page);
-    write_findings(
-        report.findings, report.accepted,
-        {answer.all, report.artifact, report.files.size() == 1 ? report.files[0].path : ""}, page);
-    if (!report.not_checked.empty()) {
+    if ((!report.survey && packages.rows.empty()) || answer.all) write_files(report, answer, page);
+    write_findings(report.findings, report.accepted,
+                   {answer.all, report.artifact,
+                    report.files.size() == 1 ? report.files[0].path : "", report.environment},
+                   page);
+    if (const std::string line = not_checked_line(report, answer.all); !line.empty()) {
       page.blank_line();
-      page.paragraph({}, not_checked_line(report, answer.all), 2);
+      page.paragraph({}, line, 2);
     }
     page.blank_line();
   }

@@ -68,21 +68,22 @@ int run(const CommonFlags& common, const Flags& flags) {
   std::string text = first_policy(inventories, reports);
   const auto policy = [&] { return policy::parse_policy(flags.path, text, catalog); };
   const bool by_platform = !policy().platforms.empty();
-  const auto judge = [&] {
-    return findings::run_gate(inventories, std::vector<loader::Closure>(inventories.size()), {},
-                              policy(), catalog, pool);
+  const auto judge = [&](bool for_entries) {
+    return findings::run_gate(inventories, std::vector<loader::Closure>(inventories.size()),
+                              {.for_policy_entries = for_entries}, policy(), catalog, pool);
   };
-  // Errors are never accepted unasked.
+  // What is an error without a policy too is never accepted unasked.
   std::vector<policy::Findings> warnings;
-  for (findings::Report& report : judge()) {
-    std::erase_if(report.findings,
-                  [](const Finding& finding) { return finding.severity == Severity::error; });
+  for (findings::Report& report : judge(true)) {
+    std::erase_if(report.findings, [](const Finding& finding) {
+      return finding.severity == Severity::error && !finding.by_stated_intent;
+    });
     warnings.push_back({report.artifact, by_platform ? report.platform : "", report.findings});
   }
   for (const std::string& entry :
        policy::accept_entries(warnings, "Already so when this file was written", false))
     text += "\n" + entry;
-  reports = judge();
+  reports = judge(false);
   save(destination, text);
 
   Reporter(common).write(formats(), {reports, flags.path});

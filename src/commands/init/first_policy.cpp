@@ -56,7 +56,7 @@ std::string software_lines(const std::vector<const findings::Report*>& reports) 
   std::optional<unsigned> branch;
   std::optional<Version> rocm;
   for (const findings::Report* report : reports) {
-    for (const auto& [gpu, judgement, files] : report->results) {
+    for (const auto& [gpu, judgement, files, packages, driver] : report->results) {
       if (judgement.image_driver)
         branch = std::max(branch.value_or(0), judgement.image_driver->branch());
       const std::optional<compat::Minimum>& minimum = judgement.minimum;
@@ -120,7 +120,7 @@ std::vector<Device> supported_gpus(const Inventory& inventory, const catalog::Ca
   if (gpus.empty()) return {};
   std::vector<Device> aimed_at;
   std::vector<Device> compiled_for;
-  for (const auto& [gpu, judgement, files] :
+  for (const auto& [gpu, judgement, files, packages, driver] :
        compat::verdicts(inventory, gpus, false, catalog).results) {
     if (judgement.verdict >= compat::Verdict::none) continue;
     const bool aimed = judgement.modules.native > 0 ||

@@ -82,6 +82,7 @@ void append_image(const Image& image, const KernelHeads* heads, std::string& tex
   if (image.without_kernels) entry["hollow"] = true;
   if (image.payload.packed_at) entry["packed"] = true;
   if (!image.not_understood.empty()) entry["not_understood"] = image.not_understood;
+  if (!image.stubbed.empty()) entry["stubbed_symbols"] = image.stubbed;
   if (heads != nullptr && image.kernels) {
     text += opened(entry, "kernels");
     append_kernels(*image.kernels, *heads, text);
@@ -167,6 +168,20 @@ void write_file_json(const Inventory& inventory, const Binary& binary, bool with
   sink("]}");
 }
 
+Json distribution_json(const Package& package) {
+  Json requirements = Json::array();
+  for (const auto& [name, pinned] : package.requirements)
+    requirements.push_back({{"name", name}, {"pinned", filled_or_null(pinned)}});
+  return {{"kind", name_of(package.kind)},
+          {"name", package.name},
+          {"version", package.version},
+          {"installed", package.installed},
+          {"files", package.files},
+          {"requirements", requirements},
+          {"cuda", text_or_null(package.cuda)},
+          {"rocm", text_or_null(package.rocm)}};
+}
+
 }  // namespace
 
 void write_list_json(const std::vector<Inventory>& inventories,
@@ -195,7 +210,12 @@ void write_list_json(const std::vector<Inventory>& inventories,
                             {"opened", file.opened},
                             {"search_paths", file.search_paths},
                             {"rpath", file.passes_paths_on}});
+      if (const auto& [kind, by_name, place] = file.use; kind != PythonUse::Kind::none)
+        host_files.back()["python_use"] = {
+            {"kind", name_of(kind)}, {"by_name", by_name}, {"place", place}};
     }
+    for (const Package& package : inventory.packages)
+      artifacts.back()["distributions"].push_back(distribution_json(package));
     for (const auto& [root, host, requirements, driver] : inventory.container_images) {
       artifacts.back()["container_images"].push_back(
           {{"root", root},

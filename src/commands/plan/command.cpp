@@ -25,6 +25,7 @@ struct Flags {
   std::vector<std::string> platforms;
   std::vector<std::string> pythons;
   std::vector<std::string> libraries;
+  std::vector<std::string> only;
   std::optional<std::string> format;
   std::optional<std::string> compress;
   std::string prefix = "gpuship";
@@ -41,6 +42,8 @@ void declare(FlagSet& set, Flags& flags) {
   set.add("--with", "LIB[=VER|=PATH]", &flags.libraries,
           "nvshmem, cusparselt, cutensor, cudnn, nccl, hipblaslt or rocblas;\nwith a path, "
           "any library");
+  set.add("--only", "TARGETS", &flags.only,
+          "Plan one source for these alone, as in 9.0a; the other GPUs\nneed a fallback");
   set.add("--no-ptx", &flags.no_ptx, "Add no PTX for later GPUs");
   set.add("--compress", "MODE", &flags.compress, "size, balance, speed or none");
   set.add("--format", "NAME", &flags.format,
@@ -122,7 +125,7 @@ class Planner {
         named_(named_gpus(flags.gate.gpus, catalog_)),
         policy_(policy_in_force(flags.gate, catalog_)),
         libraries_(common, flags, catalog_) {
-    options_.ptx = !flags.no_ptx;
+    options_.ptx = !flags.no_ptx && flags.only.empty();
     if (flags.compress)
       options_.compress =
           one_of("--compress", *flags.compress, {"size", "balance", "speed", "none"});
@@ -143,6 +146,7 @@ class Planner {
   }
 
   int run_matrix() {
+    if (!flags_.only.empty()) throw CommandError("--only plans one source, and makes no matrix");
     Axes axes{toolkits_, platforms_, parse_pythons(flags_.pythons),
               [&](const catalog::Platform& platform) { return gpus_on(&platform); },
               [&](const Toolkit& toolkit) { return libraries_.for_toolkit(toolkit); }};
@@ -197,7 +201,10 @@ class Planner {
     options_.toolkit = toolkits_.front();
     if (!platforms_.empty()) options_.platform = platforms_.front();
     Answer answer{catalog_, flags_.prefix};
-    answer.plan = make_plan(gpus_of_one(answer.remarks), options_, catalog_);
+    const std::vector<Device> gpus = gpus_of_one(answer.remarks);
+    answer.plan = flags_.only.empty() ? make_plan(gpus, options_, catalog_)
+                                      : plan_one_source(named_gpus(flags_.only, catalog_), gpus,
+                                                        options_, catalog_);
     std::ranges::copy(answer.plan.remarks, std::back_inserter(answer.remarks));
     for (const Wanted& wanted : libraries_.for_toolkit(options_.toolkit)) {
       const LibraryPlan& library =

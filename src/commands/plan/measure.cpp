@@ -59,7 +59,7 @@ Support measure_support(const std::vector<Inventory>& inventories,
   Support support{inventory.artifact, platforms_of(inventory)};
   for (const compat::FileSummary& file : report.files)
     support.cuda = std::max(support.cuda, file.toolkit.value_or(Version()).major);
-  for (const auto& [gpu, judgement, files] : report.results) {
+  for (const auto& [gpu, judgement, files, packages, driver] : report.results) {
     if (judgement.verdict == compat::Verdict::none || has_error(report, gpu)) continue;
     (judgement.verdict == compat::Verdict::unknown ? support.unknown_gpus : support.gpus)
         .insert(gpu.architecture());

@@ -8,6 +8,7 @@
 #include "compat/catalog/arch_list.h"
 #include "compat/catalog/software.h"
 #include "compat/nvidia.h"
+#include "compat/select.h"
 #include "findings/reasons.h"
 
 namespace gpuship::plan {
@@ -278,6 +279,30 @@ Plan make_plan(const std::vector<Device>& gpus, const Options& options,
   if (toolkit.version > catalog.releases.back().cuda) {
     plan.remarks.push_back(fmt::format(
         "{} is newer than gpuship's tables, and may have dropped a target.", toolkit.text()));
+  }
+  return plan;
+}
+
+Plan plan_one_source(const std::vector<Device>& only, const std::vector<Device>& gpus,
+                     const Options& options, const catalog::Catalog& catalog) {
+  Plan plan = make_plan(one_for_each_suffix(only), options, catalog);
+  const Module module = plan.module();
+  std::vector<std::string> others;
+  bool any_served = false;
+  for (const Device& gpu : gpus) {
+    const bool served =
+        compat::loads(compat::select(module, as_numbered_by(gpu, options.toolkit, catalog)).load);
+    any_served = any_served || served;
+    if (!served) add_once(others, name_of(gpu));
+  }
+  if (!any_served)
+    throw CommandError("--only {} serves none of {}", join(target_names({&module}), ","),
+                       in_words(others));
+  if (!others.empty()) {
+    plan.remarks.push_back(
+        fmt::format("Host code must launch a fallback on {}. Once it does, accept the gap with "
+                    "`gpuship check --accept REASON`.",
+                    in_words(others)));
   }
   return plan;
 }

@@ -71,4 +71,8 @@ std::string name_of(const Target& target);
 Plan make_plan(const std::vector<Device>& gpus, const Options& options,
                const catalog::Catalog& catalog);
 
+// For a source that is built for `only` alone. It says which of `gpus` need a fallback.
+Plan plan_one_source(const std::vector<Device>& only, const std::vector<Device>& gpus,
+                     const Options& options, const catalog::Catalog& catalog);
+
 }  // namespace gpuship::plan

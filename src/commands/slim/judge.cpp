@@ -27,7 +27,9 @@ Inventory inventory_after(const Inventory& before, std::vector<FileChange>& file
   std::set<std::string_view> removed;
   Inventory after{.artifact = before.artifact,
                   .remarks = before.remarks,
-                  .container_images = before.container_images};
+                  .loadables = before.loadables,
+                  .container_images = before.container_images,
+                  .packages = before.packages};
   for (FileChange& file : files) {
     if (file.after == file.before && file.binaries.empty()) continue;
     replaced.insert(file.path);

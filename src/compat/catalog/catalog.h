@@ -103,6 +103,14 @@ struct JetPack {
   std::string source;
 };
 
+// A vendor's library, as far as its file's name shows it.
+struct VendorFile {
+  std::string name;
+  std::vector<std::string> files;  // patterns for loader::stem_of
+  std::string feature;             // if programs that link it need it for this alone
+  std::string in_kernels;          // a word by which its kernels show where it is linked statically
+};
+
 struct Explanation {
   std::string code;
   std::string severity;
@@ -132,6 +140,7 @@ struct Catalog {
   std::vector<Component> components;
   std::vector<VendorLibrary> libraries;
   std::vector<LibraryRelease> library_releases;
+  std::vector<VendorFile> vendor_files;
 
   const Capability* capability(unsigned sm) const;
   const Chip* chip(std::string_view name) const;

@@ -247,6 +247,15 @@ void add_library_release(const toml::table& table, Catalog& catalog) {
       [](const LibraryRelease& each) { return std::tuple(each.library, each.version, each.cuda); });
 }
 
+void add_vendor_file(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"name", "files", "feature", "in-kernels", "source"});
+  const auto as_pattern = [](const toml::node& node) { return lower_case(trim(as_text(node))); };
+  put(catalog.vendor_files,
+      {row.required("name", as_text), row.list("files", as_pattern), row.text("feature"),
+       row.text("in-kernels")},
+      &VendorFile::name);
+}
+
 void add_rows(std::string_view text, Catalog& catalog) {
   const std::map<std::string, void (*)(const toml::table&, Catalog&)> adders = {
       {"capability", add_capability},     {"chip", add_chip},
@@ -255,7 +264,8 @@ void add_rows(std::string_view text, Catalog& catalog) {
       {"product-line", add_product_line}, {"rocm-feature", add_rocm_feature},
       {"jetpack", add_jetpack},           {"finding", add_explanation},
       {"platform", add_platform},         {"component", add_component},
-      {"library", add_library},           {"library-release", add_library_release}};
+      {"library", add_library},           {"library-release", add_library_release},
+      {"vendor-file", add_vendor_file}};
   const toml::table file = parse_toml(text);
   std::vector<std::string> names;
   names.reserve(adders.size());

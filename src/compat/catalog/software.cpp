@@ -23,6 +23,21 @@ DriverVersion parse_driver(const std::string& text, const Catalog& catalog) {
   throw CommandError("\"{}\" is no driver version; write 570 or 570.86.15", text);
 }
 
+std::vector<DriverVersion> parse_drivers(const std::vector<std::string>& lists,
+                                         const Catalog& catalog) {
+  std::vector<DriverVersion> drivers;
+  for (const std::string& list : lists) {
+    std::vector<std::string_view> items = split(list, ",;");
+    if (items.empty()) items = {list};
+    for (const std::string_view item : items) {
+      DriverVersion driver = parse_driver(std::string(item), catalog);
+      if (std::ranges::count(drivers, driver.text(), &DriverVersion::text) == 0)
+        drivers.push_back(std::move(driver));
+    }
+  }
+  return drivers;
+}
+
 Version parse_cuda(const std::string& text, const Catalog& catalog) {
   const std::string lower = lower_case(trim(text));
   std::string_view rest = lower;

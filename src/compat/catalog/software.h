@@ -8,6 +8,9 @@
 namespace gpuship::catalog {
 
 DriverVersion parse_driver(const std::string& text, const Catalog& catalog);
+// Each of `lists` is as in "535,570.86.15".
+std::vector<DriverVersion> parse_drivers(const std::vector<std::string>& lists,
+                                         const Catalog& catalog);
 
 // "12.9", "12.9.86", "cu129". A bare major stands for its newest release.
 Version parse_cuda(const std::string& text, const Catalog& catalog);

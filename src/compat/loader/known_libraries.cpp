@@ -10,7 +10,15 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-// "libcuda-1a2b3c4d.so.1" gives "cuda".
+bool is_one_of(std::string_view name, Names stems, Names prefixes) {
+  const std::string stem = stem_of(name);
+  return std::ranges::count(stems, stem) > 0 ||
+         std::ranges::any_of(prefixes,
+                             [&](std::string_view start) { return stem.starts_with(start); });
+}
+
+}  // namespace
+
 std::string stem_of(std::string_view name) {
   constexpr std::size_t kShortestHash = 6;
   const std::string lower = lower_case(name);
@@ -23,14 +31,17 @@ std::string stem_of(std::string_view name) {
   return std::string(stem);
 }
 
-bool is_one_of(std::string_view name, Names stems, Names prefixes) {
-  const std::string stem = stem_of(name);
-  return std::ranges::count(stems, stem) > 0 ||
-         std::ranges::any_of(prefixes,
-                             [&](std::string_view start) { return stem.starts_with(start); });
+const catalog::VendorFile* vendor_file(std::string_view name, const catalog::Catalog& catalog) {
+  if (!name.starts_with("lib") && !lower_case(name).ends_with(".dll")) return nullptr;
+  const std::string whole = stem_of(name);
+  std::string_view stem = std::string_view(whole).substr(0, whole.find("64_"));
+  strip_suffix(stem, "_static");
+  const auto found = std::ranges::find_if(catalog.vendor_files, [&](const auto& row) {
+    return std::ranges::any_of(row.files,
+                               [&](const std::string& files) { return matches_glob(files, stem); });
+  });
+  return found == catalog.vendor_files.end() ? nullptr : &*found;
 }
-
-}  // namespace
 
 bool is_system_library(std::string_view name) {
   return is_one_of(

@@ -1,10 +1,18 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
-// What a library's name says about it. This decides what is worth mentioning; no verdict rests on
-// it.
+#include "compat/catalog/catalog.h"
+
+// What a library's name says about it.
 namespace gpuship::loader {
+
+// "libcuda-1a2b3c4d.so.1" gives "cuda".
+std::string stem_of(std::string_view name);
+
+// Null if the catalog has no row for it.
+const catalog::VendorFile* vendor_file(std::string_view name, const catalog::Catalog& catalog);
 
 // The C and C++ runtimes, Python, and the DLLs of Windows.
 bool is_system_library(std::string_view name);

@@ -44,4 +44,13 @@ std::string revise_record(std::string_view record, const Revise& revise) {
   return revised;
 }
 
+std::vector<std::string> paths_in_record(std::string_view record) {
+  std::vector<std::string> paths;
+  revise_record(record, [&](const std::string& path, std::string_view /*size*/) {
+    paths.emplace_back(trim(path));
+    return std::string();
+  });
+  return paths;
+}
+
 }  // namespace gpuship::archive

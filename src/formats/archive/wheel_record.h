@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -11,6 +12,8 @@
 namespace gpuship::archive {
 
 bool is_record(std::string_view path);
+
+std::vector<std::string> paths_in_record(std::string_view record);
 
 // "sha256=...,1234".
 std::string hash_and_size(Bytes content);

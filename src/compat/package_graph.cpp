@@ -1,0 +1,99 @@
+#include "compat/package_graph.h"
+
+#include <algorithm>
+#include <map>
+
+namespace gpuship::compat {
+namespace {
+
+using ByPackage = std::map<const Package*, GpuPackage>;
+
+// A package stands on what it links. A requirement may be for one corner of it, and so counts only
+// for a framework: one that declares a toolkit, that others link or require too, or that is all
+// there is to stand on.
+void add_direct_bases(ByPackage& packages, const Inventory& inventory, const Owners& owners,
+                      const loader::Links& links) {
+  std::set<const Package*> frameworks;
+  for (const Loadable& file : inventory.loadables) {
+    const Package* user = owners.of(file.path);
+    for (const Loadable* library : links.linked_by(file)) {
+      const Package* base = owners.of(library->path);
+      if (base == nullptr || base == user || !packages.contains(base) || !packages.contains(user))
+        continue;
+      packages.at(user).stands_on.insert(base);
+      frameworks.insert(base);
+    }
+  }
+  std::multimap<std::string, const Package*> by_name;
+  for (const auto& [package, own] : packages) {
+    if (package != nullptr) by_name.emplace(normal_package_name(package->name), package);
+  }
+  std::map<const Package*, std::set<const Package*>> requirers;
+  for (const auto& [name, package] : by_name) {
+    for (const Package::Requirement& requirement : package->requirements) {
+      for (auto [next, end] = by_name.equal_range(requirement.name); next != end; ++next) {
+        if (next->second != package) requirers[next->second].insert(package);
+      }
+    }
+  }
+  for (const auto& [base, users] : requirers) {
+    const bool is_framework = frameworks.contains(base) || base->cuda || base->rocm ||
+                              users.size() > 1 || users.size() + 1 == by_name.size();
+    if (!is_framework) continue;
+    for (const Package* user : users) packages.at(user).stands_on.insert(base);
+  }
+}
+
+void add_indirect_bases(ByPackage& packages) {
+  for (auto& [package, own] : packages) {
+    std::vector<const Package*> bases(own.stands_on.begin(), own.stands_on.end());
+    for (std::size_t next = 0; next < bases.size(); ++next) {
+      for (const Package* base : packages.at(bases[next]).stands_on) {
+        if (base != package && own.stands_on.insert(base).second) bases.push_back(base);
+      }
+    }
+    for (const Package* base : bases) ++packages.at(base).dependents;
+  }
+}
+
+}  // namespace
+
+std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
+                                          const std::vector<const Package*>& others,
+                                          const Inventory& inventory, const loader::Links& links) {
+  const Owners owners(inventory.packages);
+  ByPackage packages;
+  std::set<std::string_view> with_kernels;
+  std::set<const Package*> with_vendor_file;
+  for (const Library& library : libraries) {
+    if (!library.parts.empty()) with_kernels.insert(library.path);
+    GpuPackage& own =
+        packages.try_emplace(library.package, GpuPackage{library.package, false, true})
+            .first->second;
+    if (library.vendor_file != nullptr) with_vendor_file.insert(library.package);
+    if (library.vendor_file == nullptr && !library.alternatives) own.is_vendors = false;
+  }
+  for (auto& [package, own] : packages)
+    own.is_vendors = own.is_vendors && with_vendor_file.contains(package);
+  for (const Package* package : others) packages.try_emplace(package, GpuPackage{package});
+  for (const Remark& remark : inventory.remarks) {
+    // A compiler that is called from the library at stake is no way around that library.
+    if (remark.kind != Remark::Kind::compiles_at_run_time || with_kernels.contains(remark.path))
+      continue;
+    const Package* package = owners.of(remark.path);
+    GpuPackage& own = packages.try_emplace(package, GpuPackage{package}).first->second;
+    own.compiles_at_run_time = !own.is_vendors;
+  }
+  add_direct_bases(packages, inventory, owners, links);
+  add_indirect_bases(packages);
+  std::vector<GpuPackage> ranked;
+  ranked.reserve(packages.size());
+  for (auto& [package, own] : packages) ranked.push_back(std::move(own));
+  std::ranges::stable_sort(ranked, {}, [](const GpuPackage& each) {
+    const bool is_framework = each.package != nullptr && (each.package->cuda || each.package->rocm);
+    return std::tuple(each.is_vendors, !is_framework, SIZE_MAX - each.dependents);
+  });
+  return ranked;
+}
+
+}  // namespace gpuship::compat

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "compat/library.h"
+#include "compat/loader/links.h"
+
+namespace gpuship::compat {
+
+// A package with GPU code or a compiler for it. The files of no package make one too.
+struct GpuPackage {
+  const Package* package = nullptr;
+  bool compiles_at_run_time = false;
+  bool is_vendors = false;             // all its GPU code is in libraries that the catalog knows
+  std::set<const Package*> stands_on;  // directly or through others
+  std::size_t dependents = 0;
+};
+
+// What others stand on comes first, and vendors' libraries last: users act on what brought them.
+// `others` own ROCm's kernel data.
+std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
+                                          const std::vector<const Package*>& others,
+                                          const Inventory& inventory, const loader::Links& links);
+
+}  // namespace gpuship::compat

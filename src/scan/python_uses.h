@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "model/inventory.h"
+#include "scan/text_file.h"
+
+namespace gpuship::scan {
+
+// The files of one package.
+struct PythonScope {
+  std::vector<const TextFile*> sources;
+  std::vector<Loadable*> libraries;
+};
+
+// Gives each library the strongest use that the sources make of it.
+void find_python_uses(const PythonScope& scope, ThreadPool& pool);
+
+}  // namespace gpuship::scan
