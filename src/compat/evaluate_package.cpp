@@ -118,7 +118,8 @@ std::vector<const Judgement*> weigh_files(const Input& input, const Machine& mac
     if (file->weight != Weight::excused) {
       counted.push_back(&file->judgement);
       has_own_code = has_own_code || !is_bundled(*file->library);
-    } else if (runs(file) && file->standing.role == FileRole::optional) {
+    } else if (runs(file) && file->standing.role == FileRole::optional &&
+               file->standing.evidence.kind != RoleEvidence::Kind::feature) {
       stand_ins.push_back(&file->judgement);
     }
   }

@@ -120,6 +120,15 @@ bool is_for_other_generations(const Case& c) {
          std::ranges::any_of(kernels, names_matrix_instructions);
 }
 
+// A list that is only stale keeps the oldest targets, and a lost flag leaves a single one.
+bool is_a_band(const Case& c) {
+  const unsigned oldest = oldest_target(c.module);
+  unsigned newest = 0;
+  for (const Image& image : c.module.images) newest = std::max(newest, image.target.sm);
+  return c.file.intent.dispatches() && c.file.intent.oldest_target() < oldest && oldest < newest &&
+         newest < c.file.gpu.sm;
+}
+
 bool is_named_without_replacement(const Case& c) {
   return c.module.vendor == Vendor::nvidia && mentions_another_gpu(c);
 }
@@ -135,7 +144,7 @@ bool little_loads(const Case& c) {
 bool is_against_stated_intent(const Case& c) {
   return c.file.intent_is_stated && !has_only_suffixed_targets(c) &&
          (is_named_for_another_gpu(c) || is_dispatched(c) || is_for_other_generations(c) ||
-          has_only_newer_targets(c) || is_named_without_replacement(c));
+          has_only_newer_targets(c) || is_named_without_replacement(c) || is_a_band(c));
 }
 
 bool always(const Case& /*c*/) {
@@ -167,6 +176,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"architecture-specific", has_only_suffixed_targets, Gap::architecture_specific},
     {"newer-targets", has_only_newer_targets, Gap::newer_targets},
     {"named-without-replacement", is_named_without_replacement, Gap::unmatched},
+    {"band", is_a_band, Gap::unmatched},
     {"dropped-target", always, Gap::mistake},
 });
 
@@ -199,7 +209,8 @@ File file_on(const Device& gpu, const Intent& intent, const std::vector<Outcome>
 // PTX that is no reason to say `jit`.
 bool is_never_needed(const File& file, std::size_t part, const Outcome& outcome) {
   const Intent::OfPart& shown = file.intent.of(part);
-  const bool picks = file.intent.dispatches() || file.intent.library().vendor_file != nullptr;
+  const bool picks = file.intent.dispatches() || shown.linked_from_vendor ||
+                     file.intent.library().vendor_file != nullptr;
   const bool probe = picks && outcome.ptx_bytes > 0 && outcome.ptx_bytes <= kEmptyKernelPtxBytes;
   // The catch-all version of kernels that have a version of their own for this GPU.
   return probe || (outcome.load == Load::jit && shown.has_fewer_targets &&

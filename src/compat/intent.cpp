@@ -30,8 +30,9 @@ Intent::Intent(const Library& library, const catalog::Catalog& catalog)
     : library_(&library), parts_(library.parts.size()) {
   compare_targets(catalog);
   read_names(catalog);
+  if (library.vendor_file == nullptr && has_parts_for_different_gpus())
+    find_linked_vendor_code(catalog);
   dispatches_ = has_parts_for_different_gpus();
-  if (dispatches_ && library.vendor_file == nullptr) find_linked_vendor_code(catalog);
 }
 
 // The linker keeps an archive's members together, so those between two that are known are its too.
@@ -54,7 +55,7 @@ void Intent::find_linked_vendor_code(const catalog::Catalog& catalog) {
 bool Intent::has_parts_for_different_gpus() const {
   std::set<std::pair<std::size_t, unsigned>> named;
   for (const OfPart& part : parts_) {
-    if (part.has_fewer_targets && part.named_for != 0)
+    if (part.has_fewer_targets && part.named_for != 0 && !part.linked_from_vendor)
       named.emplace(part.first_alike, part.named_for);
   }
   return std::ranges::any_of(named, [&](const auto& one) {
@@ -72,6 +73,7 @@ void Intent::compare_targets(const catalog::Catalog& catalog) {
   std::vector<std::vector<Load>> reaches;
   std::vector<Load> widest;
   for (const auto& [targets, parts] : by_targets) {
+    oldest_target_ = std::min(oldest_target_, compat::oldest_target(built(parts.front())));
     const auto& reach =
         reaches.emplace_back(rules_of(library_->vendor).reach(built(parts.front()), catalog));
     widest.resize(reach.size(), Load::missing);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <map>
 #include <set>
 #include <span>
@@ -31,10 +32,11 @@ class Intent {
   const OfPart& of(std::size_t part) const { return parts_[part]; }
   const Module& built(std::size_t part) const { return as_built(*library_->parts[part].module); }
 
-  // The file picks code by GPU: it has parts that are named for different architectures, and that
-  // share no target.
+  // The file's own code picks by GPU: it has parts that are named for different architectures, and
+  // that share no target.
   bool dispatches() const { return dispatches_; }
   std::size_t with_fewer_targets() const { return with_fewer_targets_; }
+  unsigned oldest_target() const { return oldest_target_; }
 
  private:
   void compare_targets(const catalog::Catalog& catalog);
@@ -46,6 +48,7 @@ class Intent {
   std::vector<OfPart> parts_;
   bool dispatches_ = false;
   std::size_t with_fewer_targets_ = 0;
+  unsigned oldest_target_ = UINT_MAX;
 };
 
 // What the parts that load on one GPU offer in place of those that do not.

@@ -250,8 +250,9 @@ std::string reason_of(const compat::Judgement& judgement) {
   std::string reason = describe(judgement.cause);
   if (!judgement.blamed.empty()) {
     const std::size_t others = judgement.blamed.size() - 1;
-    reason = fmt::format("{}: {}{}", judgement.blamed.front(), reason,
-                         others == 0 ? "" : fmt::format(" (and {} more)", others));
+    reason =
+        fmt::format("{}: {}{}", judgement.blamed.front(), reason,
+                    others == 0 ? "" : fmt::format(" (and {})", counted(others, "more package")));
   }
   if (!judgement.accepted.empty()) {
     reason += fmt::format("{}apart from the accepted gap in {}", reason.empty() ? "" : ", ",

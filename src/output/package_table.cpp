@@ -94,8 +94,7 @@ class Folded {
   void append_to(Table& table, const findings::Report& report) const {
     for (const auto& [first, names, machines] : entries_) {
       const Verdict verdict = first->judgement.verdict;
-      std::string text = verdict == Verdict::unknown ? "kernels compiled or picked at run time"
-                                                     : in_words(names, 2);
+      std::string text = verdict == Verdict::unknown ? "decided at run time" : in_words(names, 2);
       if (!first->follows.empty()) text = "follow " + first->follows;
       table.rows.push_back({{fmt::format("{} more", names.size())},
                             verdict_cell(verdict),
@@ -142,6 +141,11 @@ Table package_table(const findings::Report& report, bool all) {
     }
   }
   folded.append_to(table, report);
+  if (report.results.size() == 1) {
+    constexpr std::ptrdiff_t kOn = 2;
+    table.columns.erase(table.columns.begin() + kOn);
+    for (Cells& row : table.rows) row.erase(row.begin() + kOn);
+  }
   return table;
 }
 

@@ -24,7 +24,8 @@ def guard_of(node, field):
     """For the statements in that field. "skip" where the test may only ask for the system."""
     if isinstance(node, ast.If):
         names = {each.id for each in ast.walk(node.test) if isinstance(each, ast.Name)}
-        return "under-if" if names - SYSTEM_WORDS else "skip"
+        others = {name for name in names - SYSTEM_WORDS if field == "body" or not name.isupper()}
+        return "under-if" if others else "skip"
     if isinstance(node, ast.Try) and node.handlers and field != "finalbody":
         raises = all(any(isinstance(s, ast.Raise) for s in each.body) for each in node.handlers)
         return "under-if" if field != "body" else "rethrown" if raises else "under-try"
@@ -87,6 +88,8 @@ def test_an_import_put_into_real_source_is_found_under_the_guards_that_cpython_s
         ("try:\n  import pkg.ext\nexcept OSError:\n  if strict: raise", "under-try"),
         ("with contextlib.suppress(ImportError):\n  from . import ext", "under-try"),
         ("try:\n  load_all(glob('ex*.so'))\nexcept OSError:\n  pass", "under-try"),
+        ("if USE_TRITON:\n  pass\nelse:\n  from . import ext", "at-import"),
+        ("if major >= 9:\n  pass\nelse:\n  from . import ext", "under-if"),
         ("if TYPE_CHECKING:\n  from . import ext", "under-if"),
         ("if find_spec('pkg.ext'):\n  from . import ext", "under-if"),
         ("def f():\n  return import_module('pkg.ext')", "in-function"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from environments import EVERYWHERE, code, install, torch_like, wheel
+from hip import hip
 from packages import saved
 from program import Checked, run
 from toolchain import cubin, fatbin, library, make, shared, source, unit
@@ -179,7 +180,7 @@ def test_a_source_for_one_architecture_from_plan_to_a_passing_gate(tmp_path):
 
 def built_by(release, *targets, links=()):
     """nvcc is only here in one release, so the fatbin is put into its section by hand."""
-    data = fatbin(*[(f"sm_{sm}", cubin(sm, release)) for sm in targets], release=release)
+    data = fatbin(*[(f"sm_{sm}", cubin(sm, release)) for sm in targets])
     text = f'asm(".section .nv_fatbin,\\"a\\"\\n.balign 8\\n.incbin \\"{data}\\"\\n.text");'
     return shared(f"lib{release}.so", *links, text=text)
 
@@ -227,6 +228,27 @@ def test_one_library_for_each_chip_is_a_set_and_a_bare_number_is_not(tmp_path):
     ]
     files = {f"pkg/ops{sm}.so": code("ops.so", f"sm_{sm}") for sm in (80, 90)}
     assert Checked(wheel(tmp_path, files), "a100,h100").verdicts == ["partial", "partial"]
+
+
+def test_rocm_narrows_one_library_for_each_release(tmp_path):
+    files = {
+        "pkg/libk_rocm64.so": library(hip("old", "gfx942")),
+        "pkg/libk_rocm70.so": library(hip("late", "gfx942 gfx950")),
+    }
+    path = wheel(tmp_path, files)
+    assert Checked(path, "gfx950").verdict == "native"
+    for rocm, name in [("6.4", "libk_rocm64.so"), ("7.1", "libk_rocm70.so")]:
+        assert judged_files(Checked(path, "gfx942", "--rocm", rocm).result) == [name]
+
+
+def test_a_library_for_each_chip_beside_one_for_all_is_an_optional_set(tmp_path):
+    files = {
+        f"lib/libMIOpenCK_{chip}.so": library(hip("conv", chip)) for chip in ("gfx90a", "gfx942")
+    }
+    files["lib/libMIOpen.so"] = library(hip("all", "gfx90a gfx942 gfx1100"))
+    checked = Checked(wheel(tmp_path, files), "gfx942,gfx1100")
+    assert (checked.verdicts, checked.exit_code) == (["native", "native"], 0)
+    assert checked.only("no-code")["gpus"] == ["gfx1100"]
 
 
 def test_numbered_files_that_link_other_versions_of_one_library_are_a_set(tmp_path):

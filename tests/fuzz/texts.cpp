@@ -16,8 +16,10 @@
 #include "compat/catalog/arch_list.h"
 #include "compat/catalog/gpu_names.h"
 #include "compat/catalog/software.h"
+#include "formats/archive/package_metadata.h"
 #include "formats/archive/wheel_record.h"
 #include "formats/object/demangle.h"
+#include "formats/python/source.h"
 #include "policy/policy.h"
 #include "scan/identify.h"
 #include "scan/listing.h"
@@ -52,7 +54,7 @@ void use_catalog(const std::string& path) {
 void read_as_flag(const std::string& text) {
   accepted([&] { catalog::parse_gpus({text}, tables()); });
   accepted([&] { catalog::parse_targets({text}, tables()); });
-  accepted([&] { catalog::parse_driver(text, tables()); });
+  accepted([&] { catalog::parse_drivers({text}, tables()); });
   accepted([&] { catalog::parse_cuda(text, tables()); });
   accepted([&] { catalog::parse_rocm(text); });
   accepted([&] { catalog::parse_platforms({text}, tables()); });
@@ -80,6 +82,12 @@ void read_as_source(const std::string& text) {
   abi::Index(header, with_text).functions_naming("Chip");
   abi::read_preprocessed(text);
   scan::run_time_compiler(Bytes(text));
+  python::read_source(Bytes(text));
+  archive::paths_in_record(text);
+  archive::read_dpkg_status(Bytes(text));
+  Package package = archive::package_named(text).value_or(Package());
+  accepted([&] { archive::read_python_metadata(Bytes(text), package); });
+  accepted([&] { archive::read_conda_record(Bytes(text)); });
   object::family_name(text);
   object::stable_name(text);
   object::library_kernel(text);

@@ -6,6 +6,7 @@ import zipfile
 import chips
 import hip
 from container_images import docker_save
+from environments import distribution
 from link_cases import archive
 from mirrors import Mirror
 from packages import saved, tarred, zipped
@@ -63,6 +64,27 @@ def solver():
     return of_modules(module("80", "solve"), name="libsolver.so.1")
 
 
+def with_back_end():
+    return distribution(
+        "ops",
+        {
+            "ops/__init__.py": "from . import _core\ntry:\n    from . import _fast\n"
+            "except ImportError:\n    _fast = None\n",
+            "ops/_core.so": of_modules(module("75 80 90", "add"), name="_core.so"),
+            "ops/_fast.so": of_modules(module("90", "attention"), name="_fast.so"),
+        },
+        requires=["frame"],
+    )
+
+
+def environment():
+    core = of_modules(module("80 90", "matmul"), name="libframe.so")
+    vision = of_modules(module("75 80 90", "resize"), name="_C.so", links=[core])
+    members = distribution("frame", {"frame/libframe.so": core}, "2.0") | with_back_end()
+    members |= distribution("vision", {"vision/_C.so": vision}, "0.5")
+    return {f"lib/python3.12/site-packages/{name}": data for name, data in members.items()}
+
+
 def guarded():
     text = """__global__ void warp_sum(unsigned* p) {
         #if __CUDA_ARCH__ >= 800
@@ -98,6 +120,8 @@ INPUTS = {
     f"next/sample-1.1-{TAG}.whl": next_release,
     "libsample.so": lambda: sample_files()["sample/libsample.so"],
     "venv": installed_sample,
+    "env": environment,
+    f"ops-1.0-{TAG}.whl": lambda: zipped(with_back_end()),
     "image.tar": image,
     "libguarded.so": guarded,
     "libapp.so": lambda: of_modules(module("80 90", "add"), name="libapp.so", links=[solver()]),

@@ -203,6 +203,17 @@ TEST_F(Check, AVendorsStaticLibraryExcusesItsOwnModulesAlone) {
   EXPECT_EQ(on("h100"), "native warning:module-gap");
   add("sm_75 sm_80", "own");
   EXPECT_EQ(on("h100"), "partial error:module-gap warning:module-gap");
+  add("sm_80 sm_90 sm_100 sm_120", "own_bf16");
+  EXPECT_THAT(on("t4"), testing::StartsWith("partial"));
+}
+
+TEST_F(Check, ABandOfTargetsIsDoubtfulOnlyInAFileThatDispatches) {
+  add_general(3);
+  add("sm_80 sm_89", "quantized");
+  EXPECT_EQ(on("h100"), "partial error:module-gap");
+  add("sm_80", "gemm_sm80");
+  add("sm_90a", "gemm_sm90");
+  EXPECT_EQ(on("h100"), "partial warning:module-gap");
 }
 
 TEST_F(Check, ModulesWithoutKernelsNeitherFailNorCountAsSupport) {

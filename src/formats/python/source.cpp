@@ -37,6 +37,16 @@ bool asks_only_for_the_system(Tokens test) {
   });
 }
 
+// As in `if USE_OTHER_BACKEND:`, whose `else` is what everybody gets.
+bool asks_for_a_switch(Tokens test) {
+  return !test.empty() && std::ranges::all_of(test, [](const Token& token) {
+    const bool is_constant =
+        std::ranges::none_of(token.spelling, [](char c) { return c >= 'a' && c <= 'z'; });
+    return token.kind != Token::Kind::word || is_constant ||
+           is_any_of(token, {"os", "environ", "getenv", "get"});
+  });
+}
+
 // Empty for prose, and for what is too long.
 std::string as_file_pattern(const Token& token) {
   if (token.spelling.size() > kLongestFileName) return {};
@@ -67,6 +77,7 @@ class Parser {
     Guard guard = Guard::none;  // of the clause at hand
     std::string_view function;
     bool in_class = false;
+    bool after_switch = false;
     // Of a `try`: the mentions in its first clause, and what its handlers do.
     std::size_t first = 0;
     std::size_t last = 0;
@@ -128,12 +139,14 @@ class Parser {
       read_definition(keyword, rest);
       return;
     }
+    if (keyword.is("if") || keyword.is("elif"))
+      block.after_switch = keyword.is("if") && asks_for_a_switch(rest);
     if (keyword.is("try")) {
       block.first = source_.mentions.size();
     } else if (keyword.is("except")) {
       if (block.handlers++ == 0) block.last = source_.mentions.size();
       guard_by(Guard::condition);
-    } else if (keyword.is("finally")) {
+    } else if (keyword.is("finally") || (keyword.is("else") && block.after_switch)) {
       block.guard = blocks_.size() > 1 ? blocks_[blocks_.size() - 2].guard : Guard::none;
     } else if (keyword.is("with")) {
       if (std::ranges::any_of(rest, [](const Token& each) { return each.is("suppress"); }))
