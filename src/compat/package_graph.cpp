@@ -1,4 +1,6 @@
 #include "compat/package_graph.h"
+#include "base/nested_path.h"
+#include "compat/loader/known_libraries.h"
 
 #include <algorithm>
 #include <map>
@@ -60,7 +62,8 @@ void add_indirect_bases(ByPackage& packages) {
 
 std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
                                           const std::vector<const Package*>& others,
-                                          const Inventory& inventory, const loader::Links& links) {
+                                          const Inventory& inventory, const loader::Links& links,
+                                          const catalog::Catalog& catalog) {
   const Owners owners(inventory.packages);
   ByPackage packages;
   std::set<std::string_view> with_kernels;
@@ -82,7 +85,9 @@ std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
       continue;
     const Package* package = owners.of(remark.path);
     GpuPackage& own = packages.try_emplace(package, GpuPackage{package}).first->second;
-    own.compiles_at_run_time = !own.is_vendors;
+    if (own.is_vendors && loader::vendor_file(base_name(remark.path), catalog) != nullptr) continue;
+    own.compiles_at_run_time = true;
+    own.is_vendors = false;
   }
   add_direct_bases(packages, inventory, owners, links);
   add_indirect_bases(packages);

@@ -21,7 +21,7 @@ std::string why_that_driver(const compat::Judgement& judgement) {
   const std::string& package = judgement.minimum_set_by;
   if (package.empty() || !judgement.minimum || judgement.minimum->requirement.need.is_of_gpu())
     return need;
-  const bool named_already = judgement.blamed == std::vector{package};
+  const bool named_already = !judgement.blamed.empty() && judgement.blamed.front() == package;
   return named_already ? need : fmt::format("{}: {}", package, need);
 }
 
@@ -143,10 +143,11 @@ std::string not_checked_line(const Report& report, bool all) {
       names.push_back(library.name);
   }
   if (names.empty()) return {};
+  const std::string words = in_words(names, all ? SIZE_MAX : kMostNames);
+  if (report.environment) return fmt::format("Not installed here, and so not checked: {}.", words);
   return fmt::format(
       "Not checked, since {}: {}. {}",
-      report.followed_dependencies ? "they were not found" : "they are not in this input",
-      in_words(names, all ? SIZE_MAX : kMostNames),
+      report.followed_dependencies ? "they were not found" : "they are not in this input", words,
       report.followed_dependencies ? "--prefix says where they are."
                                    : "--deps and --prefix follow them.");
 }

@@ -168,6 +168,7 @@ std::string package_matrix_html(const compat::Verdicts& report) {
       rank = std::min(rank, {!package.has_say, gravity_of(package.judgement.verdict)});
       cells.front().text = title;
       cells[column + 1] = verdict_cell(package.judgement.verdict);
+      if (!package.has_say) cells[column + 1].style = Style::faint;
     }
   }
   std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.first; });

@@ -20,6 +20,7 @@
 #include "scan/identify.h"
 #include "scan/inspect.h"
 #include "scan/packages.h"
+#include "scan/python_uses.h"
 #include "source/source.h"
 
 namespace gpuship::scan {
@@ -213,7 +214,8 @@ class Descent {
 
   Contents read_python(const Location& location, Bytes bytes) {
     Contents contents;
-    if (const auto framework = run_time_compiler(bytes.first(kLargestText))) {
+    const auto framework = run_time_compiler(bytes.first(kLargestText));
+    if (framework && !is_a_test(location.path)) {
       contents.remarks = {
           {Remark::Kind::compiles_at_run_time, location.path, std::string(*framework)}};
     } else {

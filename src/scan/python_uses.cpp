@@ -38,11 +38,6 @@ std::string_view above(std::string_view module) {
   return module.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
-bool is_a_test(std::string_view path) {
-  const std::string_view folder = base_name(NestedPath(path).parent());
-  return base_name(path).starts_with("test_") || folder == "test" || folder == "tests";
-}
-
 // The names that a string may have for a library.
 struct LibraryNames {
   Loadable* file;
@@ -251,6 +246,11 @@ class ImportGraph {
 };
 
 }  // namespace
+
+bool is_a_test(std::string_view path) {
+  const std::string_view folder = base_name(NestedPath(path).parent());
+  return base_name(path).starts_with("test_") || folder == "test" || folder == "tests";
+}
 
 void find_python_uses(const PythonScope& scope, ThreadPool& pool) {
   if (!scope.libraries.empty()) ImportGraph(scope, pool).give_uses();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -13,6 +14,9 @@ struct PythonScope {
   std::vector<const TextFile*> sources;
   std::vector<Loadable*> libraries;
 };
+
+// What a package's own tests load or compile says nothing of what its users run.
+bool is_a_test(std::string_view path);
 
 // Gives each library the strongest use that the sources make of it.
 void find_python_uses(const PythonScope& scope, ThreadPool& pool);

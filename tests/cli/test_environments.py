@@ -140,6 +140,21 @@ def test_a_little_ptx_and_a_static_archive_do_not_trouble_an_installer(tmp_path)
     assert (checked.verdict, checked.exit_code) == ("native", 0)
 
 
+def test_a_compiler_that_bundles_a_vendors_library_is_still_a_compiler(tmp_path):
+    files = {"t/libcupti.so.13": code("libcupti.so.13"), "t/a.py": "@triton.jit\ndef k(): pass\n"}
+    install(torch_like(tmp_path), "triton", files)
+    rows = run("check", tmp_path, "--gpu", "h100", "--all").stdout.splitlines()
+    assert "run time" in next(row for row in rows if row.startswith("triton 1.0"))
+
+
+def test_an_installer_hears_what_was_not_checked_and_no_flags_for_it(tmp_path):
+    needs = code("_C.so", EVERYWHERE, shared("libcutensor.so.2"))
+    install(torch_like(tmp_path), "extra", {"extra/_C.so": needs})
+    text = run("check", tmp_path, "--gpu", "h100").stdout
+    assert "not checked: libcutensor.so.2.\n" in text
+    assert "--deps" not in text
+
+
 def test_several_drivers_make_a_table():
     arguments = [code("liba.so"), "a100,b200", "--driver", "535, 580", "--driver", "570,580"]
     checked = Checked(*arguments)
@@ -172,5 +187,5 @@ def test_a_saved_listing_gives_the_same_answer(tmp_path):
 def test_the_page_of_an_environment_leads_with_its_worst_package(tmp_path):
     install(torch_like(tmp_path / "env"), "a<b>", {"old/_C.so": code("_C.so", "sm_80")})
     page = run("check", tmp_path / "env", "--gpu", "h100", "--format", "html").stdout
-    table = page[page.index("<h2>Packages") :]
-    assert table.index("a&#60;b&#62; 1.0") < table.index("torch 2.14.0") < table.index("Files: 3")
+    table = page[page.index("<table") :]
+    assert table.index("a&#60;b&#62; 1.0") < table.index("torch 2.14.0") < table.index("BECAUSE")

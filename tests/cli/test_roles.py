@@ -102,6 +102,8 @@ def test_being_loaded_lazily_does_not_excuse_the_only_extension(tmp_path):
     assert (checked.verdict, checked.exit_code) == ("partial", 1)
     checked = Checked(wheel(tmp_path, only | {"pkg/slow.py": TRITON}), "h100")
     assert (checked.verdict, checked.exit_code) == ("unknown", 0)
+    for test in ["pkg/test_slow.py", "pkg/tests/slow.py"]:
+        assert Checked(wheel(tmp_path, only | {test: TRITON}), "h100").verdict == "partial"
 
 
 def test_a_library_has_the_role_of_what_links_it(tmp_path):

@@ -41,7 +41,7 @@ std::string as_sarif(const Answer& answer) {
 }
 
 std::string files_html(const findings::Report& report) {
-  return table_html(gpu_table(report)) + matrix_html(report) +
+  return table_html(gpu_table(report), "gpus") + matrix_html(report) +
          findings_html(report.findings, report.artifact) +
          findings_html(report.accepted, report.artifact);
 }
@@ -51,8 +51,8 @@ std::string environment_html(const findings::Report& report) {
   std::vector<Finding> notes = report.accepted;
   for (const Finding& finding : report.findings)
     (finding.severity == Severity::note ? notes : alarms).push_back(finding);
-  return table_html(gpu_table(report)) + html_element("h2", "Packages") +
-         package_matrix_html(report) + findings_html(alarms, report.artifact) +
+  return package_matrix_html(report) + table_html(gpu_table(report), "gpus") +
+         findings_html(alarms, report.artifact) +
          folded_html(fmt::format("Notes and accepted findings: {}", notes.size()),
                      findings_html(notes, report.artifact)) +
          folded_html(fmt::format("Files: {}", report.files.size()), matrix_html(report));
