@@ -8,12 +8,16 @@
 
 namespace gpuship::compat {
 
-std::string bound_library(const Inventory& inventory) {
+std::string bound_library(const Inventory& inventory, const catalog::Catalog& catalog) {
   if (inventory.packages.size() != 1) return {};
   std::set<std::string> stems;
   for (const Loadable& file : inventory.loadables) {
     stems.insert(loader::stem_of(base_name(file.path)));
-    for (const std::string& name : file.needed) stems.insert(loader::stem_of(name));
+    for (const std::string& name : file.needed) {
+      stems.insert(loader::stem_of(name));
+      if (const auto* known = loader::vendor_file(name, catalog))
+        stems.insert(lower_case(known->name));
+    }
   }
   for (const Package::Requirement& requirement : inventory.packages.front().requirements) {
     // As in nvidia-libnvcomp-cu12.

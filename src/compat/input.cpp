@@ -30,7 +30,8 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
     hosts_[library.host].platforms.insert(library.binaries.front()->platform);
   }
   if (!data_sets_.empty()) vendors_.insert(Vendor::amd);
-  if (vendors_.empty() && !intent_is_stated) bound_library_ = compat::bound_library(inventory);
+  if (vendors_.empty() && !intent_is_stated)
+    bound_library_ = compat::bound_library(inventory, catalog);
   for (const Remark& remark : inventory.remarks) {
     if (remark.kind == Remark::Kind::unloadable) refused_.insert(remark.path);
     if (remark.kind == Remark::Kind::unreadable) whole_ = false;

@@ -318,6 +318,10 @@ def test_bindings_leave_the_verdict_to_the_library_that_they_require(tmp_path):
     files = {"p/_impl.so": shared("_impl.so", shared("libnvcomp.so.5"))}
     checked = Checked(wheel(tmp_path, files, requires=["nvidia-libnvcomp-cu12==5.0"]), "h100")
     assert "nvidia-libnvcomp-cu12" in checked.only("no-verdict")["message"]
+    by_product = {"p/_impl.so": shared("_impl.so", shared("libnvinfer.so.10"))}
+    assert Checked(wheel(tmp_path, by_product, requires=["tensorrt-cu12"]), "h100").codes == [
+        "no-verdict"
+    ]
     other = wheel(tmp_path, files, requires=["nvidia-cuda-runtime-cu12"])
     assert Checked(other, "h100").codes == ["no-gpu-code"]
 
