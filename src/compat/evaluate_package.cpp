@@ -39,7 +39,7 @@ void choose_alternatives(const Input& input, const Machine& machine, Evaluations
         own.minimum ? own.minimum->requirement.release : Version());
   };
   std::map<std::string_view, Evaluations> sets;
-  for (FileEvaluation* file : files) {
+  for (FileEvaluation* const& file : files) {
     if (const std::string& set = input.alternative_of(*file->library).set; !set.empty())
       sets[set].push_back(file);
   }

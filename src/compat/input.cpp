@@ -22,7 +22,7 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
   std::vector<const Package*> with_data(data_sets_.size());
   std::ranges::transform(data_sets_, with_data.begin(),
                          [&](const DataSet& set) { return owners_.of(set.one_file); });
-  packages_ = find_gpu_packages(libraries_, with_data, inventory, links, catalog);
+  packages_ = find_gpu_packages(libraries_, with_data, inventory, links);
   for (const Library& library : libraries_) {
     intents_.emplace_back(library, catalog);
     vendors_.insert(library.vendor);

@@ -1,7 +1,4 @@
 #include "compat/package_graph.h"
-#include "base/nested_path.h"
-#include "compat/loader/known_libraries.h"
-
 #include <algorithm>
 #include <map>
 
@@ -62,8 +59,7 @@ void add_indirect_bases(ByPackage& packages) {
 
 std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
                                           const std::vector<const Package*>& others,
-                                          const Inventory& inventory, const loader::Links& links,
-                                          const catalog::Catalog& catalog) {
+                                          const Inventory& inventory, const loader::Links& links) {
   const Owners owners(inventory.packages);
   ByPackage packages;
   std::set<std::string_view> with_kernels;
@@ -85,7 +81,9 @@ std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
       continue;
     const Package* package = owners.of(remark.path);
     GpuPackage& own = packages.try_emplace(package, GpuPackage{package}).first->second;
-    if (own.is_vendors && loader::vendor_file(base_name(remark.path), catalog) != nullptr) continue;
+    // A vendor's library comes with bitcode and helpers of its own. Python that compiles shows that
+    // the package only bundles it, as Triton does CUPTI.
+    if (own.is_vendors && !remark.path.ends_with(".py")) continue;
     own.compiles_at_run_time = true;
     own.is_vendors = false;
   }

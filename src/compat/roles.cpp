@@ -107,6 +107,14 @@ class HostRoles {
   std::set<const Package*> with_imported_code_;
 };
 
+std::set<const Package*> packages_with_compiler(const Inventory& inventory, const Owners& owners) {
+  std::set<const Package*> packages;
+  for (const Remark& remark : inventory.remarks) {
+    if (remark.kind == Remark::Kind::compiles_at_run_time) packages.insert(owners.of(remark.path));
+  }
+  return packages;
+}
+
 }  // namespace
 
 std::string_view name_of(FileRole role) {
@@ -121,11 +129,7 @@ std::vector<Standing> roles_of(const std::vector<Library>& libraries, const Inve
   const Owners owners(inventory.packages);
   std::set<const Package*> with_shared_library;
   for (const Loadable& file : inventory.loadables) with_shared_library.insert(owners.of(file.path));
-  std::set<const Package*> with_compiler;
-  for (const Remark& remark : inventory.remarks) {
-    if (remark.kind == Remark::Kind::compiles_at_run_time)
-      with_compiler.insert(owners.of(remark.path));
-  }
+  const std::set<const Package*> with_compiler = packages_with_compiler(inventory, owners);
   std::set<Vendor> with_host_code;
   std::set<std::string_view> used_by_others;  // the vendors' libraries, by name
   for (const Library& library : libraries) {

@@ -1,6 +1,7 @@
 #include "findings/grouped_problems.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 

@@ -17,7 +17,7 @@ using compat::Verdict;
 using findings::Report;
 
 std::string why_that_driver(const compat::Judgement& judgement) {
-  const std::string need = findings::need_of(judgement);
+  std::string need = findings::need_of(judgement);
   const std::string& package = judgement.minimum_set_by;
   if (package.empty() || !judgement.minimum || judgement.minimum->requirement.need.is_of_gpu())
     return need;

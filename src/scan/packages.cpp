@@ -104,11 +104,14 @@ class RecordReader {
     return lists;
   }
 
+  Package read_list(const std::string& path, Bytes bytes) const {
+    if (is_conda_record(path)) return archive::read_conda_record(bytes);
+    return archive::is_record(path) ? read_record(path, bytes) : read_dpkg_list(path, bytes);
+  }
+
   Package read_installed(const TextFile& list) const {
     const Buffer file = list.read();
-    Package package = is_conda_record(list.path)      ? archive::read_conda_record(file.bytes())
-                      : archive::is_record(list.path) ? read_record(list.path, file.bytes())
-                                                      : read_dpkg_list(list.path, file.bytes());
+    Package package = read_list(list.path, file.bytes());
     const std::string_view root =
         root_above(list.path, package.kind == Package::Kind::debian ? 5 : 2);
     for (std::string& path : package.files) path = known_.find(root, path);

@@ -6,7 +6,7 @@ import pytest
 from environments import EVERYWHERE, code, conda_install, install, torch_like, wheel
 from packages import saved, tarred
 from program import Checked, run
-from toolchain import library, make, shared, unit
+from toolchain import library, make, shared, source, unit
 
 BUILD_FLAGS = ("gencode", "CMAKE", "ARCH_LIST")
 
@@ -145,6 +145,18 @@ def test_a_compiler_that_bundles_a_vendors_library_is_still_a_compiler(tmp_path)
     install(torch_like(tmp_path), "triton", files)
     rows = run("check", tmp_path, "--gpu", "h100", "--all").stdout.splitlines()
     assert "run time" in next(row for row in rows if row.startswith("triton 1.0"))
+
+
+def test_a_vendors_library_with_bitcode_beside_it_takes_no_blame_from_its_user(tmp_path):
+    text = source("f.c", "int f(void) { return 1; }")
+    bitcode = make(
+        "f.bc", "clang-22", "--target=nvptx64-nvidia-cuda", "-emit-llvm", "-c", text, "-o", "OUT"
+    )
+    nccl = code("libnccl.so.2", "sm_80")
+    install(tmp_path, "nccl", {"nvidia/libnccl.so.2": nccl, "nvidia/libnccl_device.bc": bitcode})
+    install(tmp_path, "main", {"main/_C.so": code("_C.so", "sm_80", nccl)})
+    checked = Checked(tmp_path, "t4")
+    assert [finding["package"] for finding in checked.errors] == ["main"]
 
 
 def test_an_installer_hears_what_was_not_checked_and_no_flags_for_it(tmp_path):
