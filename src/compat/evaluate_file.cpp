@@ -25,7 +25,26 @@ std::vector<Outcome> facts_of(const Library& library, const Device& gpu,
 }
 
 bool nothing_loads(const std::vector<Outcome>& outcomes) {
-  return std::ranges::count(outcomes, Load::missing, &Outcome::load) == std::ssize(outcomes);
+  return std::ranges::all_of(outcomes, [](const Outcome& outcome) {
+    return outcome.load == Load::missing || (loads(outcome.load) && outcome.without_kernels);
+  });
+}
+
+// An empty kernel that probes the GPU is no support for it, so a file with no more has no code.
+std::vector<Classification> classify_beside_probes(const Input& input, const Library& library,
+                                                   const Device& gpu,
+                                                   std::vector<Outcome>& outcomes) {
+  std::vector<Classification> parts(outcomes.size());
+  if (nothing_loads(outcomes)) return parts;
+  parts = classify(input.intent_of(library), outcomes, gpu, input.intent_is_stated());
+  std::vector<Outcome> rest = outcomes;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    if (loads(rest[index].load) && !parts[index].counts) rest[index].without_kernels = true;
+  }
+  if (!nothing_loads(rest) || std::ranges::count(rest, Load::missing, &Outcome::load) == 0)
+    return parts;
+  outcomes = std::move(rest);
+  return std::vector<Classification>(outcomes.size());
 }
 
 // Counts a library's parts on one GPU and one driver, and groups those that do not simply load.
@@ -234,14 +253,11 @@ void fit_to_verdict(FileEvaluation& file, bool may_be_extras) {
 FileEvaluation evaluate_file(const Input& input, const Library& library, const Machine& machine,
                              const catalog::Catalog& catalog) {
   const Device& gpu = machine.gpu;
-  const std::vector<Outcome> outcomes = facts_of(library, gpu, catalog);
+  std::vector<Outcome> outcomes = facts_of(library, gpu, catalog);
   const bool only_host_picked = library.parts.empty();
   const bool may_be_extras = library.alternatives && !input.intent_is_stated() &&
                              input.standing_of(library).role == FileRole::optional;
-  std::vector<Classification> parts =
-      nothing_loads(outcomes)
-          ? std::vector<Classification>(outcomes.size())
-          : classify(input.intent_of(library), outcomes, gpu, input.intent_is_stated());
+  std::vector<Classification> parts = classify_beside_probes(input, library, gpu, outcomes);
   const bool accepted = set_aside_accepted(library, outcomes, machine, parts);
 
   // A container image may bring a newer driver than the host has.

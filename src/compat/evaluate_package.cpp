@@ -81,7 +81,8 @@ Weight weight_of(FileEvaluation& file, const Input& input, const GpuPackage& pac
     return Weight::counts;
   if (!can_go_without(file, package, files)) return Weight::counts;
   const bool is_own = file.library->vendor_file == nullptr && !input.is_outside(*file.library);
-  return input.intent_is_stated() && is_own ? Weight::against_intent : Weight::excused;
+  const bool at_stake = is_own || file.standing.role == FileRole::optional;
+  return input.intent_is_stated() && at_stake ? Weight::against_intent : Weight::excused;
 }
 
 // From the first name that varies.

@@ -38,6 +38,7 @@ struct File {
   bool little_loads = false;
   // It has machine code for the GPU, so it was meant for it.
   bool knows_gpu = false;
+  bool has_machine_code = false;  // any at all for the GPU, host-picked too
 };
 
 // A part of it that cannot load.
@@ -91,6 +92,11 @@ bool is_vendors(const Case& c) {
 
 bool is_picked_by_vendor(const Case& c) {
   return is_vendors(c) && (c.shown.has_fewer_targets || c.shown.only_header_kernels);
+}
+
+// A library from before the GPU may have PTX for its helpers, and nothing for its main work.
+bool is_vendors_for_others(const Case& c) {
+  return is_picked_by_vendor(c) && !c.file.has_machine_code;
 }
 
 bool has_only_suffixed_targets(const Case& c) {
@@ -164,6 +170,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"slimmed-away", was_slimmed_away, Gap::mistake},
     {"named-but-little-loads", is_named_but_little_loads, Gap::unmatched},
     {"little-loads", little_loads, Gap::mistake},
+    {"vendor-library-for-others", is_vendors_for_others, Gap::unmatched},
     {"vendor-library", is_picked_by_vendor, Gap::deliberate},
     // What every other GPU gets is not picked by GPU, even in a vendor's library.
     {"common-code", is_vendors, Gap::mistake},
@@ -197,8 +204,10 @@ File file_on(const Device& gpu, const Intent& intent, const std::vector<Outcome>
   File file{intent, gpu, Loaded(intent, outcomes)};
   const Library& library = intent.library();
   const std::size_t present = file.loaded.kernels().size();
+  const auto native = std::ranges::count(outcomes, Load::native, &Outcome::load);
   // A lone module or kernel shows nothing: libraries keep one for all GPUs, to probe them.
-  file.knows_gpu = present > 1 && std::ranges::count(outcomes, Load::native, &Outcome::load) > 1;
+  file.knows_gpu = present > 1 && native > 1;
+  file.has_machine_code = native > 0 || has_host_picked_code(library, gpu);
   file.little_loads =
       present * kLeastShare < present + count_absent_kernels(intent, file.loaded, outcomes) &&
       !library.alternatives && !has_host_picked_code(library, gpu) &&

@@ -31,6 +31,10 @@ def section_of(path):
     sets = [(NVIDIA, '"vendor":"nvidia"'), (AMD, '"vendor":"amd"')]
     gpus = ",".join(names for names, mark in sets if mark in listing) or NVIDIA
     new, old = checked(listing, gpus), checked(listing, gpus, *OLD_SOFTWARE)
+    for report in (new, old):
+        warned = {g for f in report["findings"] if f["severity"] != "note" for g in f["gpus"]}
+        failed = {r["gpu"] for r in report["results"] if r["verdict"] in ("partial", "none")}
+        assert failed <= warned, f"{path.name} fails without a finding"
     lines = [f"## {path.name.removesuffix('.json.xz')}", ""]
     lines.append(f"{'GPU':10} {'RUNS':8} {'FROM':10} {'ON OLD':8} BECAUSE")
     for result, on_old in zip(new["results"], old["results"], strict=True):

@@ -130,6 +130,17 @@ def test_a_vendors_library_for_one_feature_fails_nobody(tmp_path):
     assert (checked.verdict, checked.exit_code) == ("native", 0)
     assert "2:4 sparse" in checked.only("no-code")["message"]
     assert Checked(sparse, "t4").exit_code == 1
+    policy = saved(tmp_path, "p.toml", b'gpus = ["t4"]')
+    assert Checked(tmp_path, None, "--policy", policy).exit_code == 1
+
+
+def test_a_vendors_narrow_modules_are_excused_only_on_gpus_that_it_has_machine_code_for():
+    modules = [unit("helper", "sm_80 sm_90 compute_90"), unit("gemm", "sm_80")]
+    path = shared("libcutensor.so.2", *modules)
+    assert Checked(path, "h100").verdict == "native"
+    checked = Checked(path, "b200")
+    assert (checked.verdict, checked.exit_code) == ("partial", 0)
+    assert checked.only("module-gap")["rule"] == "vendor-library-for-others"
 
 
 def test_a_little_ptx_and_a_static_archive_do_not_trouble_an_installer(tmp_path):

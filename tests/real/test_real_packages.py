@@ -185,10 +185,14 @@ def test_libtorch_on_a_t4_lacks_15_kernels_and_fits_one_screen():
     assert len(run("check", package(LIBTORCH), "-g", "t4", "--kernels").stdout.splitlines()) < 45
 
 
-def test_cusparselt_vetoes_thor():
+def test_cusparselt_vetoes_thor(tmp_path):
     theirs = on_disk("cusparselt=0.7.0.0", "lib/libcusparseLt.so.0", None)
     path = shared("libapp.so", unit("own", "sm_90 sm_110"), theirs)
-    checked = Checked(path, "h100,thor", "--device-only", "--prefix", theirs.parent)
+    flags = ["--device-only", "--prefix", theirs.parent]
+    finding = Checked(path, "h100,thor", *flags).only("dependency-gap")
+    assert (finding["severity"], finding["gpus"]) == ("warning", ["thor"])
+    policy = saved(tmp_path, "p.toml", b'gpus = ["h100", "thor"]')
+    checked = Checked(path, None, "--policy", policy, *flags)
     assert [(f["code"], f["gpus"]) for f in checked.errors] == [("dependency-gap", ["thor"])]
 
 
@@ -223,7 +227,7 @@ reason = "Host code asks for 9.0 or later first"
 file = "vllm/_C*"
 gpus = ["h100"]
 kernels = ["allspark::*", "vllm::*fp4"]
-modules = 4
+modules = 5
 reason = "For Ampere, and for Blackwell"
 """
 
