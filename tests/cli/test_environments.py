@@ -141,6 +141,8 @@ def test_a_vendors_narrow_modules_are_excused_only_on_gpus_that_it_has_machine_c
     checked = Checked(path, "b200")
     assert (checked.verdict, checked.exit_code) == ("partial", 0)
     assert checked.only("module-gap")["rule"] == "vendor-library-for-others"
+    plan = run("plan", "--gpu", "h100,b200", "--cuda", "13.0", "--with", f"own={path}", "--json")
+    assert [gap["gpu"] for gap in json.loads(plan.stdout)["libraries"][0]["gaps"]] == ["b200"]
 
 
 def test_a_little_ptx_and_a_static_archive_do_not_trouble_an_installer(tmp_path):

@@ -60,7 +60,11 @@ Support measure_support(const std::vector<Inventory>& inventories,
   for (const compat::FileSummary& file : report.files)
     support.cuda = std::max(support.cuda, file.toolkit.value_or(Version()).major);
   for (const auto& [gpu, judgement, files, packages, driver] : report.results) {
-    if (judgement.verdict == compat::Verdict::none || has_error(report, gpu)) continue;
+    // With machine code for the GPU, a gap may be a feature that only others get.
+    const bool is_for_others =
+        judgement.verdict == compat::Verdict::partial && judgement.modules.native == 0;
+    if (judgement.verdict == compat::Verdict::none || is_for_others || has_error(report, gpu))
+      continue;
     (judgement.verdict == compat::Verdict::unknown ? support.unknown_gpus : support.gpus)
         .insert(gpu.architecture());
   }
