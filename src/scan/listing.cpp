@@ -44,6 +44,9 @@ class Builder {
   bool keep(int depth, Json::parse_event_t event, const Json& value) {
     constexpr int kDeepest = 16;
     if (depth > kDeepest) throw InputError("it nests too deeply to be a listing");
+    // All of a listing's numbers are counts, and the cast of a huge float to one is undefined.
+    if (value.is_number() && !value.is_number_unsigned())
+      throw InputError("{} is no size or count", value.dump());
     if (event == Json::parse_event_t::key) {
       keys_.resize(static_cast<std::size_t>(depth) + 1);
       keys_.back() = value.get<std::string>();

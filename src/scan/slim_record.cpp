@@ -45,6 +45,7 @@ void restore(const Json& entry, const std::shared_ptr<const Json>& document, Mod
                   .role = module.role,
                   .content = value_named(entry.at("content").get<std::string>(), Content::nothing)};
   for (const Json& image : entry.at("images")) {
+    if (!image.value("cubin_abi", Json(0U)).is_number_unsigned()) throw InputError("it is corrupt");
     original.images.push_back(
         {.kind = value_named(image.at("kind").get<std::string>(), ImageKind::unknown),
          .target = parse_target_name(image.at("target").get<std::string>()),

@@ -45,6 +45,13 @@ def test_what_a_listing_cannot_show_is_refused(flag, tmp_path):
     assert (done.returncode, done.stdout, "listing" in done.stderr) == (2, "", True)
 
 
+@pytest.mark.parametrize("number", ["4e+117", "-1", "0.5"])
+def test_a_number_that_is_no_count_is_refused(number):
+    text = run("list", "--json", SAMPLE).stdout.replace('"offset":', f'"offset":{number},"was":', 1)
+    done = run("check", "-", "--gpu", "a100", input=text)
+    assert (done.returncode, f"{number} is no size or count" in done.stderr) == (2, True)
+
+
 def test_kernels_are_checked_in_a_listing_that_has_them(tmp_path):
     text = "__global__ void k(int* p) {\n#if __CUDA_ARCH__ >= 900\n*p = 1;\n#endif\n}"
     path = library(unit("guarded", "sm_80 sm_90", text=text))
