@@ -51,8 +51,10 @@ std::string environment_html(const findings::Report& report) {
   std::vector<Finding> notes = report.accepted;
   for (const Finding& finding : report.findings)
     (finding.severity == Severity::note ? notes : alarms).push_back(finding);
-  return package_matrix_html(report) + table_html(gpu_table(report), "gpus") +
-         findings_html(alarms, report.artifact) +
+  return package_matrix_html(report) +
+         html_element("p",
+                      "A package in grey does not lower the verdict of the whole, which follows.") +
+         table_html(gpu_table(report), "gpus") + findings_html(alarms, report.artifact) +
          folded_html(fmt::format("Notes and accepted findings: {}", notes.size()),
                      findings_html(notes, report.artifact)) +
          folded_html(fmt::format("Files: {}", report.files.size()), matrix_html(report));
