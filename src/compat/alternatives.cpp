@@ -31,7 +31,7 @@ Alternative by_name(const Library& library, const catalog::Catalog& catalog) {
   Alternative alternative;
   std::string_view inner = library.path;
   if (library.package != nullptr && !library.package->installed)
-    inner.remove_prefix(library.package->files.front().size());
+    strip_prefix(inner, library.package->files.front());
   std::string path = "/" + std::string(inner);
   std::string digits;
   std::string minor;

@@ -37,13 +37,16 @@ std::vector<Classification> classify_beside_probes(const Input& input, const Lib
   std::vector<Classification> parts(outcomes.size());
   if (nothing_loads(outcomes)) return parts;
   parts = classify(input.intent_of(library), outcomes, gpu, input.intent_is_stated());
-  std::vector<Outcome> rest = outcomes;
+  if (std::ranges::count(outcomes, Load::missing, &Outcome::load) == 0) return parts;
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    if (loads(rest[index].load) && !parts[index].counts) rest[index].without_kernels = true;
+    const Outcome& outcome = outcomes[index];
+    if (outcome.load == Load::unknown ||
+        (loads(outcome.load) && !outcome.without_kernels && parts[index].counts))
+      return parts;
   }
-  if (!nothing_loads(rest) || std::ranges::count(rest, Load::missing, &Outcome::load) == 0)
-    return parts;
-  outcomes = std::move(rest);
+  for (Outcome& outcome : outcomes) {
+    if (loads(outcome.load)) outcome.without_kernels = true;
+  }
   return std::vector<Classification>(outcomes.size());
 }
 

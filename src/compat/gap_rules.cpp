@@ -207,11 +207,11 @@ File file_on(const Device& gpu, const Intent& intent, const std::vector<Outcome>
   const auto native = std::ranges::count(outcomes, Load::native, &Outcome::load);
   // A lone module or kernel shows nothing: libraries keep one for all GPUs, to probe them.
   file.knows_gpu = present > 1 && native > 1;
-  file.has_machine_code = native > 0 || has_host_picked_code(library, gpu);
+  const bool host_picked = has_host_picked_code(library, gpu);
+  file.has_machine_code = native > 0 || host_picked;
   file.little_loads =
       present * kLeastShare < present + count_absent_kernels(intent, file.loaded, outcomes) &&
-      !library.alternatives && !has_host_picked_code(library, gpu) &&
-      (library.vendor_file == nullptr || !file.knows_gpu);
+      !library.alternatives && !host_picked && (library.vendor_file == nullptr || !file.knows_gpu);
   return file;
 }
 

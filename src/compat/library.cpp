@@ -191,9 +191,7 @@ void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor, co
 }  // namespace
 
 std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
-                                     const catalog::Catalog& catalog,
-                                     const std::vector<Package>& packages) {
-  const Owners owners(packages);
+                                     const catalog::Catalog& catalog, const Owners& owners) {
   std::vector<Library> libraries;
   for (const Vendor vendor : kVendors) add_libraries(binaries, vendor, owners, libraries);
   for (Library& library : libraries) {

@@ -41,8 +41,7 @@ struct Library {
 
 // Files whose modules are all empty are left out, as files without GPU code.
 std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
-                                     const catalog::Catalog& catalog,
-                                     const std::vector<Package>& packages = {});
+                                     const catalog::Catalog& catalog, const Owners& owners = {});
 
 std::vector<const Module*> modules_of(const std::vector<const Part*>& parts);
 std::vector<const Module*> modules_of(const Library& library);

@@ -59,8 +59,8 @@ void add_indirect_bases(ByPackage& packages) {
 
 std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
                                           const std::vector<const Package*>& others,
-                                          const Inventory& inventory, const loader::Links& links) {
-  const Owners owners(inventory.packages);
+                                          const Inventory& inventory, const Owners& owners,
+                                          const loader::Links& links) {
   ByPackage packages;
   std::set<std::string_view> with_kernels;
   std::set<const Package*> with_vendor_file;

@@ -21,6 +21,7 @@ struct GpuPackage {
 // `others` own ROCm's kernel data.
 std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
                                           const std::vector<const Package*>& others,
-                                          const Inventory& inventory, const loader::Links& links);
+                                          const Inventory& inventory, const Owners& owners,
+                                          const loader::Links& links);
 
 }  // namespace gpuship::compat

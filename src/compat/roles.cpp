@@ -123,10 +123,9 @@ std::string_view name_of(FileRole role) {
 }
 
 std::vector<Standing> roles_of(const std::vector<Library>& libraries, const Inventory& inventory,
-                               const loader::Links& links, const loader::Closure& closure,
-                               const catalog::Catalog& catalog) {
+                               const Owners& owners, const loader::Links& links,
+                               const loader::Closure& closure, const catalog::Catalog& catalog) {
   const HostRoles host_roles(libraries, inventory, links, catalog);
-  const Owners owners(inventory.packages);
   std::set<const Package*> with_shared_library;
   for (const Loadable& file : inventory.loadables) with_shared_library.insert(owners.of(file.path));
   const std::set<const Package*> with_compiler = packages_with_compiler(inventory, owners);

@@ -46,7 +46,7 @@ struct Standing {
 
 // One for each library, as if it had no alternatives.
 std::vector<Standing> roles_of(const std::vector<Library>& libraries, const Inventory& inventory,
-                               const loader::Links& links, const loader::Closure& closure,
-                               const catalog::Catalog& catalog);
+                               const Owners& owners, const loader::Links& links,
+                               const loader::Closure& closure, const catalog::Catalog& catalog);
 
 }  // namespace gpuship::compat

@@ -68,6 +68,7 @@ std::string_view name_of(PythonUse::Kind kind);
 // Finds the package of a file. It points into its argument.
 class Owners {
  public:
+  Owners() = default;
   explicit Owners(const std::vector<Package>& packages);
 
   // Null if it has none.
