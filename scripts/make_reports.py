@@ -46,6 +46,9 @@ class Writer:
         if "$ref" in schema:
             key = schema["$ref"].rpartition("/")[2]
             return self.annotation(SCHEMA["$defs"][key], class_name(key))
+        if "allOf" in schema and name in self.commands:
+            base, more = schema["allOf"]
+            return self.record(more, name, self.annotation(base, ""))
         if "allOf" in schema:
             return self.record(self.merged(schema["allOf"]), name)
         if "anyOf" in schema:
@@ -77,8 +80,8 @@ class Writer:
             whole["required"] += own["required"]
         return whole
 
-    def record(self, schema: Schema, name: str) -> str:
-        base = "(Report)" if name in self.commands else ""
+    def record(self, schema: Schema, name: str, command: str = "Report") -> str:
+        base = f"({command})" if name in self.commands else ""
         text = f"@dataclass(frozen=True, kw_only=True)\nclass {name}{base}:\n"
         for key, member in schema["properties"].items():
             kind = self.annotation(member, name + class_name(key))

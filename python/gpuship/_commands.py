@@ -27,6 +27,18 @@ def check(
     return report(reports.Check, "check", inputs, flags)
 
 
+def doctor(
+    environment: Path | None = None,
+    gpus: Names | None = None,
+    *,
+    driver: str | None = None,
+    **flags: object,
+) -> reports.Doctor:
+    """Will this environment run here, and if not, what do I type? `commands` has the lines."""
+    flags |= {"gpus": gpus, "driver": driver}
+    return report(reports.Doctor, "doctor", environment or (), flags)
+
+
 def list_code(inputs: Paths, *, kernels: bool = False, **flags: object) -> reports.List:
     """Which GPU code is inside? This is `gpuship list`."""
     return report(reports.List, "list", inputs, flags | {"kernels": kernels})
@@ -161,5 +173,5 @@ def gpus(names: Names = (), **flags: object) -> reports.Gpus:
 
 
 def explain(code: str | None = None) -> reports.Explain:
-    """What a finding means."""
+    """What a finding, or an error's number or message, means."""
     return report(reports.Explain, "explain", code or (), {})

@@ -128,6 +128,15 @@ class CheckNotChecked:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckLoading:
+    artifact: str
+    path: str
+    effect: str
+    file_at_fault: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckDependency:
     artifact: str
     path: str
@@ -142,9 +151,28 @@ class Check(Report):
     results: list[CheckResult]
     findings: list[Finding]
     not_checked: list[CheckNotChecked]
+    loading: list[CheckLoading] | None = None
     accepted: list[Finding]
     policy: str | None
     dependencies: list[CheckDependency]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoctorMachine:
+    environment: str
+    kind: str
+    python: str | None
+    cpu: str
+    gpus: list[str]
+    driver: str | None
+    library_path: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doctor(Check):
+    machine: DoctorMachine
+    commands: list[str]
+    cautions: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +186,12 @@ class ListArtifactRemark:
 class ListArtifactPackage:
     path: str
     bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListArtifactHostFileCompiler:
+    kind: str
+    release: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +211,8 @@ class ListArtifactHostFile:
     opened: list[str]
     search_paths: list[str]
     rpath: bool
+    glibc: str | None = None
+    compiler: ListArtifactHostFileCompiler | None = None
     python_use: ListArtifactHostFilePythonUse | None = None
 
 
@@ -477,6 +513,14 @@ class Gpus(Report):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExplainSymptom:
+    message: str
+    meaning: str
+    next: str
+    symbol: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExplainCode:
     code: str
     severity: str
@@ -488,6 +532,7 @@ class ExplainCode:
 
 @dataclass(frozen=True, kw_only=True)
 class Explain(Report):
+    symptom: ExplainSymptom | None = None
     schema: int
     codes: list[ExplainCode]
 

@@ -44,9 +44,14 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::size_t find_text(std::string_view text, std::string_view part, std::size_t from) {
+  if (from >= text.size()) return std::string_view::npos;
+  const void* found = memmem(&text[from], text.size() - from, part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
 bool contains(std::string_view text, std::string_view part) {
-  // memmem stays linear where string_view::find does not.
-  return !text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+  return find_text(text, part) != std::string_view::npos;
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

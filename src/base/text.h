@@ -23,6 +23,8 @@ inline bool is_space(char c) {
 
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
+// It stays linear where string_view::find does not.
+std::size_t find_text(std::string_view text, std::string_view part, std::size_t from = 0);
 bool contains(std::string_view text, std::string_view part);
 // Removes `prefix` or `suffix` if it is there, and says whether it was.
 inline bool strip_prefix(std::string_view& text, std::string_view prefix) {

@@ -3,6 +3,7 @@
 #include "commands/abi/command.h"
 #include "commands/check/command.h"
 #include "commands/diff/command.h"
+#include "commands/doctor/command.h"
 #include "commands/explain/command.h"
 #include "commands/gpus/command.h"
 #include "commands/init/command.h"
@@ -18,9 +19,9 @@ namespace gpuship::cli {
 
 std::vector<Command> all_commands() {
   return {
-      check::command(), list::command(), diff::command(),    size::command(),    slim::command(),
-      link::command(),  abi::command(),  plan::command(),    toolkit::command(), triage::command(),
-      init::command(),  gpus::command(), explain::command(),
+      check::command(),  doctor::command(), list::command(), diff::command(),    size::command(),
+      slim::command(),   link::command(),   abi::command(),  plan::command(),    toolkit::command(),
+      triage::command(), init::command(),   gpus::command(), explain::command(),
   };
 }
 

@@ -103,4 +103,15 @@ std::vector<Inventory> scan_with_progress(const std::vector<std::string>& inputs
   return inventories;
 }
 
+Inventory scan_together_with_progress(const std::string& name,
+                                      const std::vector<std::string>& paths, scan::Options options,
+                                      ThreadPool& pool) {
+  options.wants_names = compat::needs_kernel_names;
+  Inventory inventory;
+  with_progress([&](Progress& progress) {
+    inventory = scan::scan_together(name, paths, options, pool, progress);
+  });
+  return inventory;
+}
+
 }  // namespace gpuship

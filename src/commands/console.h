@@ -25,5 +25,8 @@ std::vector<const Inventory*> pointers_to(const std::vector<Inventory>& inventor
 void with_progress(const std::function<void(Progress&)>& work);
 std::vector<Inventory> scan_with_progress(const std::vector<std::string>& inputs,
                                           scan::Options options, ThreadPool& pool);
+Inventory scan_together_with_progress(const std::string& name,
+                                      const std::vector<std::string>& paths, scan::Options options,
+                                      ThreadPool& pool);
 
 }  // namespace gpuship

@@ -7,8 +7,8 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
-#include "compat/loader/known_libraries.h"
 #include "compat/name_clues.h"
+#include "model/library_names.h"
 
 namespace gpuship::compat {
 namespace {
@@ -49,7 +49,7 @@ bool link_other_majors(const Library& one, const Library& other) {
   const std::vector<std::string>& theirs = other.binaries.front()->needed;
   return std::ranges::any_of(one.binaries.front()->needed, [&](const std::string& name) {
     return std::ranges::count(theirs, name) == 0 &&
-           std::ranges::count(theirs, loader::stem_of(name), loader::stem_of) > 0;
+           std::ranges::count(theirs, library_stem(name), library_stem) > 0;
   });
 }
 

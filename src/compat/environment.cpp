@@ -11,8 +11,10 @@ bool fails(const PackageEvaluation& package) {
 }
 
 // A vendor's library without code for the GPU fails only the calls into it, and so stops nobody.
+// Nor does a compiler.
 bool stops_others(const PackageEvaluation& each) {
-  return each.has_say && fails(each) && !each.own->is_vendors && each.own->package != nullptr;
+  return each.has_say && fails(each) && !each.own->is_vendors && !each.by_compiler &&
+         each.own->package != nullptr;
 }
 
 bool waits_for_same_driver(const Judgement& base, const Judgement& other) {
@@ -25,6 +27,10 @@ void follow(const PackageEvaluation& base, PackageEvaluation& other) {
   const bool came_with_it = other.own->is_vendors &&
                             base.own->stands_on.contains(other.own->package) &&
                             (fails(other) || other.judgement.verdict == Verdict::partial);
+  // A cause of its own is still there when the other's is mended.
+  if (std::holds_alternative<LoadFailure>(other.judgement.cause) &&
+      (other.judgement.cause != base.judgement.cause || (stands_on_it && other.own->is_at_fault)))
+    return;
   if (!stands_on_it && !came_with_it && !waits_for_same_driver(base.judgement, other.judgement))
     return;
   other.follows = base.own->package;

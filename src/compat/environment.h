@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "compat/compilers.h"
 #include "compat/evaluate_package.h"
 
 // From the verdicts of several packages to that of the environment or folder that holds them.
@@ -13,6 +14,8 @@ struct PackageEvaluation {
   bool has_say = true;
   const Package* follows =
       nullptr;  // which fails too, and which it stands on, came with or waits for a driver with
+  std::optional<CompilerChoice> compiler;
+  bool by_compiler = false;  // it fails for that alone
 };
 
 // A package cannot run if what it stands on cannot. `packages` are in the input's order, and are

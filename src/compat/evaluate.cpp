@@ -51,6 +51,35 @@ std::vector<DataResult> judge_kernel_data(const Input& input, const Device& gpu,
   return results;
 }
 
+// For a package whose kernels are all compiled at run time. Programs fall back from an NVRTC that
+// does not know the GPU to PTX for an older one, and have no such way around ptxas.
+void judge_by_compiler(PackageEvaluation& evaluation) {
+  const std::optional<CompilerChoice>& choice = evaluation.compiler;
+  if (!choice) return;
+  Evidence evidence{.doubt = choice->fit};
+  if (choice->fails() && choice->is_ptxas()) {
+    evidence.blocker = choice->driver_too_old ? Cause(Reason::driver_too_old) : choice->fit;
+    evaluation.has_say = evaluation.by_compiler = true;
+  }
+  evaluation.judgement = {decide(evidence), {}, choice->minimum};
+}
+
+// What cannot be imported never gets to its kernels.
+void judge_by_loader(PackageEvaluation& evaluation) {
+  const LoadProblem* problem = evaluation.own->load_problem;
+  Judgement& judgement = evaluation.judgement;
+  if (problem == nullptr) return;
+  Evidence evidence{.doubt = problem->cause};
+  if (problem->effect == LoadProblem::Effect::stops)
+    evidence = {.any_loads = evaluation.own->imports_in_spite_of_it, .failure = problem->cause};
+  const Decision decision = decide(evidence);
+  if (gravity_of(judgement.verdict) < gravity_of(decision.verdict)) return;
+  static_cast<Decision&>(judgement) = decision;
+  if (decision.verdict == Verdict::none) judgement.minimum.reset();
+  evaluation.has_say = true;
+  evaluation.by_compiler = false;
+}
+
 // Nothing if it has no code for this vendor or this CPU, or only such as is linked into others.
 std::optional<PackageEvaluation> evaluate_package(const Input& input, const GpuPackage& package,
                                                   const std::vector<DataResult>& data,
@@ -75,7 +104,8 @@ std::optional<PackageEvaluation> evaluate_package(const Input& input, const GpuP
   const auto is_for_building = [](const FileEvaluation* file) {
     return file->standing.role == FileRole::build_time;
   };
-  if (all_are(is_for_building) && (files.empty() || is_installed(package.package)))
+  if (all_are(is_for_building) && package.load_problem == nullptr &&
+      (files.empty() || is_installed(package.package)))
     return std::nullopt;
   // A library that others use for one feature has a verdict, and no say in theirs.
   const bool is_feature = all_are([&](const FileEvaluation* file) {
@@ -89,8 +119,12 @@ std::optional<PackageEvaluation> evaluate_package(const Input& input, const GpuP
         counted.push_back(&file->judgement);
     }
   }
-  return PackageEvaluation{&package, judge_package(package, counted, gpu, catalog),
-                           !counted.empty() && !is_feature};
+  PackageEvaluation evaluation{&package, judge_package(package, counted, gpu, catalog),
+                               !counted.empty() && !is_feature};
+  evaluation.compiler = choose_compiler(package.compilers, gpu, machine.software, catalog);
+  if (counted.empty() && package.compiles_at_run_time) judge_by_compiler(evaluation);
+  judge_by_loader(evaluation);
+  return evaluation;
 }
 
 void add_results(const std::vector<DataResult>& data, Evaluation& evaluation) {
@@ -104,10 +138,11 @@ void add_results(const std::vector<DataResult>& data, Evaluation& evaluation) {
   for (const FileResult& file : result.files) {
     if (!file.passed_over) result.judgement.modules += file.judgement.modules;
   }
-  for (const auto& [own, judgement, has_say, follows] : evaluation.packages) {
-    if (own->package == nullptr) continue;
-    result.packages.push_back({own->package->name, own->package->version, judgement,
-                               name_of(follows), has_say, own->is_vendors});
+  for (const PackageEvaluation& each : evaluation.packages) {
+    const Package* package = each.own->package;
+    if (package == nullptr) continue;
+    result.packages.push_back({package->name, package->version, each.judgement,
+                               name_of(each.follows), each.has_say, each.own->is_vendors});
   }
 }
 
@@ -135,6 +170,10 @@ Evaluation evaluate(const Input& input, const Machine& machine, const catalog::C
   Evidence evidence = std::ranges::any_of(packages, &PackageEvaluation::has_say)
                           ? weigh_packages(packages, gpu, catalog, whole)
                           : without_judged_code(input, gpu.vendor);
+  if (packages.size() == 1 && packages.front().compiler && evidence.doubt) {
+    evidence.doubt = packages.front().judgement.cause;
+    whole.minimum = packages.front().judgement.minimum;
+  }
   evaluation.of_code = decide(evidence);
 
   if (const auto& driver = machine.software.driver) {
@@ -144,6 +183,7 @@ Evaluation evaluate(const Input& input, const Machine& machine, const catalog::C
   for (const ImageProblem& problem : evaluation.image_problems)
     (problem.kind == ImageProblem::Kind::refuses ? evidence.container_refused
                                                  : evidence.container_in_doubt) = true;
+  if (!gpu.false_libcuda.empty()) evidence.blocker = Reason::driver_hidden;
   evidence.unreadable = !input.is_whole();
   static_cast<Decision&>(whole) = decide(evidence);
   if (whole.cause == Cause(Reason::unreadable)) {

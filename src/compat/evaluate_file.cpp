@@ -225,6 +225,9 @@ std::optional<Cause> blocker_of(const Input& input, const Library& library,
                                 const Machine& machine) {
   if (input.is_refused_by_loader(library)) return Reason::refused_by_loader;
   if (machine.has_other_cpu_than(library)) return OtherCpu{machine.gpu.host, library.host};
+  const LoadProblem* problem = input.load_problems().of_file(library.path);
+  if (problem != nullptr && problem->effect == LoadProblem::Effect::stops && !library.parts.empty())
+    return problem->cause;
   if (rules_of(library.vendor).has_dropped(machine.software, machine.gpu))
     return Reason::gpu_dropped;
   return std::nullopt;
@@ -274,6 +277,9 @@ FileEvaluation evaluate_file(const Input& input, const Library& library, const M
 
   Evidence evidence = tally.evidence();
   evidence.blocker = blocker_of(input, library, machine);
+  if (const LoadProblem* problem = input.load_problems().of_file(library.path);
+      problem != nullptr && evidence.any_loads)
+    evidence.doubt = problem->cause;
   if (only_host_picked) evidence.undecidable = Reason::host_code_picks;
   if (forward && helped && gpu.takes_forward_driver != true)
     evidence.undecidable = NeedsForwardDriver{forward->text()};

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/nested_path.h"
+#include "model/library_names.h"
 
 namespace gpuship::compat {
 namespace {
@@ -60,7 +61,10 @@ bool can_go_without(const FileEvaluation& file, const GpuPackage& package,
   if (file.standing.evidence.kind == RoleEvidence::Kind::feature ||
       (for_building && is_installed(package.package)))
     return true;
-  return package.compiles_at_run_time ||
+  // Nobody means a package to go without the code that it names a release of its framework for.
+  const auto* failure = std::get_if<LoadFailure>(&file.judgement.cause);
+  const bool is_mismatch = failure != nullptr && failure->kind == LoadFailure::Kind::other_release;
+  return (package.compiles_at_run_time && !is_mismatch) ||
          std::ranges::any_of(files, [&](const FileEvaluation* other) {
            if (other == &file || other->library->parts.empty() ||
                other->standing.role == FileRole::build_time)
@@ -91,6 +95,24 @@ std::string last_names_of(std::string_view pattern) {
   return std::string(pattern.substr(fixed.size() - base_name(fixed).size()));
 }
 
+// Packages ship parts for libraries that users may add, as CuPy does for cuTENSOR.
+Standing standing_before_weighing(const FileEvaluation& file, const Input& input) {
+  const Standing& own = input.standing_of(*file.library);
+  const auto stopped = input.load_problems().files().find(file.library->path);
+  const auto* failure = std::get_if<LoadFailure>(&file.judgement.cause);
+  if (own.role != FileRole::required || failure == nullptr ||
+      !is_installed(file.library->package) ||
+      (failure->kind != LoadFailure::Kind::missing &&
+       failure->kind != LoadFailure::Kind::off_path) ||
+      stopped->second.at_import)
+    return own;
+  // The package imports without it, and no GPU library is what it lacks.
+  if (!is_of_gpu_toolkit(failure->library) &&
+      input.load_problems().has_way_in(file.library->package))
+    return {FileRole::optional, {RoleEvidence::Kind::feature, "what takes " + failure->library}};
+  return {FileRole::optional, {RoleEvidence::Kind::lacks_library, failure->library}};
+}
+
 // The role that it has on this GPU.
 Standing standing_after_weighing(const FileEvaluation& file, const Input& input) {
   using Kind = RoleEvidence::Kind;
@@ -107,7 +129,7 @@ Standing standing_after_weighing(const FileEvaluation& file, const Input& input)
 std::vector<const Judgement*> weigh_files(const Input& input, const Machine& machine,
                                           const GpuPackage& package,
                                           const std::vector<FileEvaluation*>& files) {
-  for (FileEvaluation* file : files) file->standing = input.standing_of(*file->library);
+  for (FileEvaluation* file : files) file->standing = standing_before_weighing(*file, input);
   Evaluations chosen = files;
   choose_alternatives(input, machine, chosen);
   std::vector<const Judgement*> counted;

@@ -4,7 +4,7 @@
 
 #include "base/nested_path.h"
 #include "compat/kernel_data.h"
-#include "compat/loader/known_libraries.h"
+#include "model/library_names.h"
 
 namespace gpuship::compat {
 
@@ -51,7 +51,7 @@ std::vector<Device> as_they_apply(std::vector<Device> gpus,
     std::erase_if(gpus, [&](const Device& gpu) { return gpu.local && !is_served(gpu); });
   for (const Inventory* inventory : inventories) {
     if (std::ranges::none_of(inventory->loadables, [](const Loadable& file) {
-          return loader::is_hip_runtime(base_name(file.path));
+          return is_hip_runtime(base_name(file.path));
         }))
       continue;
     for (Device& gpu : gpus) gpu.rocm.reset();

@@ -14,15 +14,17 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
       closure_(closure),
       intent_is_stated_(intent_is_stated),
       owners_(inventory.packages),
+      links_(inventory),
+      requirements_(inventory),
+      load_problems_(closure.loading, {inventory, owners_, links_, requirements_, catalog}),
       libraries_(group_libraries(rejoin_kpack(inventory, rejoined_), catalog, owners_)),
       alternatives_(find_alternatives(libraries_, catalog)),
       data_sets_(find_data_sets(inventory)) {
-  const loader::Links links(inventory);
-  roles_ = roles_of(libraries_, inventory, owners_, links, closure, catalog);
+  roles_ = roles_of(libraries_, inventory, owners_, links_, closure, catalog);
   std::vector<const Package*> with_data(data_sets_.size());
   std::ranges::transform(data_sets_, with_data.begin(),
                          [&](const DataSet& set) { return owners_.of(set.one_file); });
-  packages_ = find_gpu_packages(libraries_, with_data, inventory, owners_, links);
+  packages_ = find_gpu_packages(libraries_, with_data, inventory, owners_, links_, load_problems_);
   for (const Library& library : libraries_) {
     intents_.emplace_back(library, catalog);
     vendors_.insert(library.vendor);

@@ -8,6 +8,7 @@
 #include "compat/alternatives.h"
 #include "compat/intent.h"
 #include "compat/kernel_data.h"
+#include "compat/load_problems.h"
 #include "compat/loader/follow.h"
 #include "compat/package_graph.h"
 #include "compat/roles.h"
@@ -34,6 +35,8 @@ class Input {
 
   const std::vector<GpuPackage>& packages() const { return packages_; }
   const Package* owner_of(std::string_view path) const { return owners_.of(path); }
+  const Requirements& requirements() const { return requirements_; }
+  const LoadProblems& load_problems() const { return load_problems_; }
   bool intent_is_stated() const { return intent_is_stated_; }
 
   const Standing& standing_of(const Library& library) const { return roles_[index_of(library)]; }
@@ -71,6 +74,9 @@ class Input {
   const loader::Closure& closure_;
   bool intent_is_stated_;
   Owners owners_;
+  loader::Links links_;
+  Requirements requirements_;
+  LoadProblems load_problems_;
   std::deque<Binary> rejoined_;
   std::vector<Library> libraries_;
   std::vector<Standing> roles_;

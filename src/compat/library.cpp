@@ -7,9 +7,9 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
-#include "compat/loader/known_libraries.h"
 #include "compat/nvidia.h"
 #include "formats/amd/data_layout.h"
+#include "model/library_names.h"
 
 namespace gpuship::compat {
 namespace {
@@ -196,8 +196,7 @@ std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
   for (const Vendor vendor : kVendors) add_libraries(binaries, vendor, owners, libraries);
   for (Library& library : libraries) {
     library.package = owners.of(library.binaries.front()->path);
-    if (!library.alternatives)
-      library.vendor_file = loader::vendor_file(base_name(library.path), catalog);
+    if (!library.alternatives) library.vendor_file = catalog.vendor_file(base_name(library.path));
     sort_modules(library, libraries.size() > 1);
     find_toolkit(library, catalog);
   }

@@ -43,6 +43,27 @@ void add_direct_bases(ByPackage& packages, const Inventory& inventory, const Own
   }
 }
 
+void add_unloadable(ByPackage& packages, const std::set<std::string_view>& with_kernels,
+                    const Owners& owners, const LoadProblems& load_problems) {
+  for (const auto& [path, file] : load_problems.files()) {
+    const LoadProblem* problem = load_problems.of_file(path);
+    if (problem == nullptr || file.stake != Stake::needed || with_kernels.contains(path)) continue;
+    const Package* package = owners.of(path);
+    GpuPackage& own = packages.try_emplace(package, GpuPackage{package}).first->second;
+    if (own.load_problem != nullptr &&
+        std::pair(own.load_problem->effect, own.imports_in_spite_of_it) <=
+            std::pair(problem->effect, !file.stops_package))
+      continue;
+    own.load_problem = problem;
+    own.imports_in_spite_of_it = !file.stops_package;
+  }
+  for (const auto& [path, file] : load_problems.files()) {
+    const LoadProblem* problem = load_problems.of_file(path);
+    const auto own = problem == nullptr ? packages.end() : packages.find(problem->package);
+    if (own != packages.end()) own->second.is_at_fault = true;
+  }
+}
+
 void add_indirect_bases(ByPackage& packages) {
   for (auto& [package, own] : packages) {
     std::vector<const Package*> bases(own.stands_on.begin(), own.stands_on.end());
@@ -60,7 +81,8 @@ void add_indirect_bases(ByPackage& packages) {
 std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
                                           const std::vector<const Package*>& others,
                                           const Inventory& inventory, const Owners& owners,
-                                          const loader::Links& links) {
+                                          const loader::Links& links,
+                                          const LoadProblems& load_problems) {
   ByPackage packages;
   std::set<std::string_view> with_kernels;
   std::set<const Package*> with_vendor_file;
@@ -87,6 +109,11 @@ std::vector<GpuPackage> find_gpu_packages(const std::vector<Library>& libraries,
     own.compiles_at_run_time = true;
     own.is_vendors = false;
   }
+  for (const Loadable& file : inventory.loadables) {
+    const auto own = packages.find(owners.of(file.path));
+    if (file.compiler && own != packages.end()) own->second.compilers.push_back(&file);
+  }
+  add_unloadable(packages, with_kernels, owners, load_problems);
   add_direct_bases(packages, inventory, owners, links);
   add_indirect_bases(packages);
   std::vector<GpuPackage> ranked;

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/nested_path.h"
-#include "compat/loader/known_libraries.h"
 #include "compat/name_clues.h"
 #include "compat/nvidia.h"
+#include "model/library_names.h"
 
 namespace gpuship::compat {
 namespace {
@@ -135,7 +135,7 @@ std::vector<Standing> roles_of(const std::vector<Library>& libraries, const Inve
     if (!library.alternatives && !library.parts.empty()) with_host_code.insert(library.vendor);
     const Loadable* file = links.file_at(library.path);
     const auto is_another = [&](const Loadable* user) {
-      return loader::vendor_file(base_name(user->path), catalog) != library.vendor_file;
+      return catalog.vendor_file(base_name(user->path)) != library.vendor_file;
     };
     if (library.vendor_file != nullptr &&
         (closure.dependencies.contains(library.path) || is_installed(library.package) ||

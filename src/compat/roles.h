@@ -30,6 +30,7 @@ struct RoleEvidence {
     static_archive,
     tool,
     siblings,
+    lacks_library,
     stated_intent,
     nothing_else_serves,
   };

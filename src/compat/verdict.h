@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "compat/load_failure.h"
 #include "compat/min_driver.h"
 #include "compat/obstacle.h"
 #include "formats/amd/data_layout.h"
@@ -29,6 +30,7 @@ enum class Reason : std::uint8_t {
   driver_too_old,
   rocm_too_old,
   gpu_dropped,
+  driver_hidden,
   refused_by_loader,
   host_code_picks,
   only_host_picked_loads,
@@ -89,10 +91,20 @@ struct CodeElsewhere {
   auto operator<=>(const CodeElsewhere&) const = default;
 };
 
+// Whether the compiler that a package ships can compile for the GPU.
+struct CompilerFit {
+  enum class Kind : std::uint8_t { knows_gpu, too_old, too_new };
+
+  Kind kind = Kind::knows_gpu;
+  Compiler compiler;
+
+  auto operator<=>(const CompilerFit&) const = default;
+};
+
 // Why a verdict is what it is. A Need is one that our tables cannot hold against the driver, and a
 // DataLibrary lacks its kernels.
 using Cause = std::variant<Reason, Share, Obstacle, Need, OldRuntime, OtherCpu, NeedsForwardDriver,
-                           CodeElsewhere, amd::DataLibrary>;
+                           CodeElsewhere, amd::DataLibrary, LoadFailure, CompilerFit>;
 
 // All that bears on the verdict of a file, or of a whole input.
 struct Evidence {

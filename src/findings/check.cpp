@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "compat/generations.h"
 #include "findings/claims.h"
+#include "findings/compilers.h"
 #include "findings/kernels.h"
+#include "findings/loading.h"
 #include "findings/on_gpus.h"
 #include "findings/packaging.h"
 #include "findings/pinned.h"
@@ -95,6 +97,12 @@ Report check(const Inventory& inventory, const Options& options, const catalog::
   report.survey = settings.gpus.empty();
   report.not_checked = closure.unresolved;
   report.followed_dependencies = closure.followed;
+  report.lacks_symbols = !inventory.loadables.empty() && !closure.loading.modelled;
+  for (const auto& [path, file] : input.load_problems().files()) {
+    const compat::LoadProblem& gravest = *file.problems.front();
+    report.unloadable.push_back(
+        {std::string(path), name_of(gravest.effect), gravest.file(), gravest.cause});
+  }
   report.platform = options.platform;
   report.drivers = options.drivers;
 
@@ -111,17 +119,23 @@ Report check(const Inventory& inventory, const Options& options, const catalog::
     for (const Finding& finding : findings) append(report.findings, acceptor.split(finding, gpus));
   };
   add_for_files(describe_remarks(inventory, catalog));
+  add_for_files(describe_loading(input, trials, report.survey, catalog));
   append(report.findings, report.survey ? describe_survey(input, trials, gpus, acceptor, catalog)
                                         : describe_trials(input, trials, gpus, acceptor,
                                                           options.for_policy_entries, catalog));
   add_for_files(describe_absent_code(input, gpus, catalog));
   append(report.findings, describe_own_code(input, gpus, options, acceptor, catalog));
   add_for_files(find_bundled_drivers(inventory, catalog));
-  add_for_files(find_missing_libraries(closure, catalog));
+  add_for_files(find_false_tags(input, catalog));
   add_for_files(find_emptied_packages(inventory, catalog));
   add_for_files(check_size_limits(inventory, settings, catalog));
-  if (!report.survey) add_for_files(doubt_pinned_dependencies(input, gpus, catalog));
-  for (Finding& finding : report.findings) finding.package = name_of(input.owner_of(finding.path));
+  if (!report.survey) {
+    add_for_files(describe_compilers(trials, catalog));
+    add_for_files(doubt_pinned_dependencies(input, gpus, catalog));
+  }
+  for (Finding& finding : report.findings) {
+    if (finding.package.empty()) finding.package = name_of(input.owner_of(finding.path));
+  }
   report.accepted = policy::settle(report.findings, policy, settings.jit);
   for (Trial& trial : trials) report.results.push_back(std::move(trial.evaluation.result));
   return report;

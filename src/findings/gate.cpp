@@ -64,8 +64,12 @@ policy::Scope scope_of(const std::vector<Report>& reports, const std::vector<Job
   if (!flags.kernels)
     scope.skipped_codes.insert(
         {FindingCode::kernel_gap, FindingCode::stub_kernel, FindingCode::trap_kernel});
-  if (!jobs.front().closure->followed)
-    scope.skipped_codes.insert({FindingCode::dependency_gap, FindingCode::missing_library});
+  if (!jobs.front().closure->followed) scope.skipped_codes.insert(FindingCode::dependency_gap);
+  if (!jobs.front().closure->loading.modelled) {
+    scope.skipped_codes.insert({FindingCode::missing_library, FindingCode::undefined_symbol,
+                                FindingCode::system_too_old, FindingCode::file_conflict,
+                                FindingCode::version_conflict});
+  }
   if (std::ranges::none_of(jobs,
                            [](const Job& job) { return job.options.settings.expect.has_value(); }))
     scope.skipped_codes.insert(FindingCode::claim_mismatch);

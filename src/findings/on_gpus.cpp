@@ -11,6 +11,7 @@
 #include "findings/container_image.h"
 #include "findings/grouped_problems.h"
 #include "findings/kernel_data.h"
+#include "findings/packaging.h"
 #include "findings/reasons.h"
 #include "findings/vendor.h"
 
@@ -120,6 +121,7 @@ class TrialWriter {
       const Device& gpu = trial.machine.gpu;
       if (input_.is_only_for_others(gpu.vendor)) foreign.push_back(&gpu);
       add_if_dropped(trial.machine);
+      if (!gpu.false_libcuda.empty()) add(describe_false_libcuda(gpu, catalog_));
       if (compat::gpu_requirement(gpu).exact) continue;
       add(make_finding(
           FindingCode::unknown_gpu, artifact_,
@@ -152,6 +154,7 @@ class TrialWriter {
     GpusBy<compat::Cause> affected;
     for (const auto& [machine, stated, evaluation] : trials_) {
       if (evaluation.of_code.verdict == Verdict::unknown && input_.is_whole() &&
+          !std::holds_alternative<compat::LoadFailure>(evaluation.of_code.cause) &&
           std::ranges::none_of(evaluation.files, explains_unknown))
         affected.add(evaluation.of_code.cause, machine.gpu);
     }

@@ -8,9 +8,29 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
-#include "compat/loader/known_libraries.h"
+#include "findings/remedies.h"
+#include "model/library_names.h"
 
 namespace gpuship::findings {
+namespace {
+
+// After PEP 600, which also gives the three older tags their numbers.
+std::optional<Version> oldest_glibc_in(const std::vector<std::string>& platforms) {
+  const std::map<std::string_view, Version> older = {
+      {"manylinux1", {2, 5}}, {"manylinux2010", {2, 12}}, {"manylinux2014", {2, 17}}};
+  std::optional<Version> oldest;
+  for (const std::string& platform : platforms) {
+    const std::vector<std::string_view> words = split(platform, "_");
+    std::optional<Version> release;
+    if (words.size() > 3 && words[0] == "manylinux")
+      release = Version::parse(fmt::format("{}.{}", words[1], words[2]));
+    if (!words.empty() && older.contains(words[0])) release = older.at(words[0]);
+    if (release && (!oldest || release < oldest)) oldest = release;
+  }
+  return oldest;
+}
+
+}  // namespace
 
 std::vector<Finding> find_emptied_packages(const Inventory& inventory,
                                            const catalog::Catalog& catalog) {
@@ -39,29 +59,51 @@ std::vector<Finding> find_emptied_packages(const Inventory& inventory,
   return findings;
 }
 
-std::vector<Finding> find_missing_libraries(const loader::Closure& closure,
-                                            const catalog::Catalog& catalog) {
-  std::map<std::string, std::vector<std::string>> names_by_user;
-  for (const auto& [name, user, opened] : closure.unresolved) {
-    if (closure.followed && !opened && loader::is_gpu_library(name))
-      names_by_user[user].push_back(name);
+std::vector<Finding> find_false_tags(const compat::Input& input, const catalog::Catalog& catalog) {
+  std::map<const Package*, std::pair<Version, const Loadable*>> newest;
+  for (const Loadable& file : input.inventory().loadables) {
+    const Package* package = input.owner_of(file.path);
+    if (file.glibc && package != nullptr && !package->installed &&
+        *file.glibc > newest[package].first)
+      newest[package] = {*file.glibc, &file};
   }
   std::vector<Finding> findings;
-  findings.reserve(names_by_user.size());
-  for (const auto& [user, names] : names_by_user) {
-    findings.push_back(make_finding(
-        FindingCode::missing_library, user,
-        fmt::format("It links {}, which was not found, and so was not judged.", in_words(names)),
-        {}, catalog));
+  for (const auto& [package, need] : newest) {
+    const auto& [release, file] = need;
+    const std::optional<Version> promised = oldest_glibc_in(package->platforms);
+    if (!promised || *promised >= release) continue;
+    findings.push_back(
+        make_finding(FindingCode::platform_tag, file->path,
+                     fmt::format("{} needs glibc {}, and the wheel's tag promises that {} will do.",
+                                 base_name(file->path), release.text(), promised->text()),
+                     {}, catalog));
+    findings.back().fix =
+        fmt::format("Build on a system with glibc {}, or tag the wheel manylinux_{}_{}.",
+                    promised->text(), release.major, release.minor);
   }
   return findings;
+}
+
+Finding describe_false_libcuda(const Device& gpu, const catalog::Catalog& catalog) {
+  const std::string folder(NestedPath(gpu.false_libcuda).parent());
+  Finding finding = make_finding(
+      FindingCode::bundled_driver, gpu.false_libcuda,
+      "It is found first on LD_LIBRARY_PATH, and is a stub or older than the kernel's driver.",
+      {&gpu}, catalog);
+  finding.severity = Severity::error;
+  finding.users_see =
+      R"(CUDA error 803, "system has unsupported display driver / cuda driver combination", )"
+      R"(or 34, "CUDA driver is a stub library")";
+  finding.remedies = {{.kind = Remedy::Kind::leave_out_folder, .detail = folder}};
+  finding.fix = fix_in_words(finding.remedies);
+  return finding;
 }
 
 std::vector<Finding> find_bundled_drivers(const Inventory& inventory,
                                           const catalog::Catalog& catalog) {
   std::set<std::string> paths;
   for (const Loadable& file : inventory.loadables) {
-    if (loader::is_driver_library(file.soname.empty() ? base_name(file.path) : file.soname))
+    if (is_driver_library(file.soname.empty() ? base_name(file.path) : file.soname))
       paths.insert(file.path);
   }
   std::vector<Finding> findings;

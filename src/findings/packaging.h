@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compat/loader/follow.h"
+#include "compat/input.h"
 #include "findings/make.h"
 
 // What is wrong with how an input was put together, on any GPU.
@@ -12,9 +12,10 @@ namespace gpuship::findings {
 std::vector<Finding> find_emptied_packages(const Inventory& inventory,
                                            const catalog::Catalog& catalog);
 
-// Of the GPU libraries that are linked, if the user asked to follow them.
-std::vector<Finding> find_missing_libraries(const loader::Closure& closure,
-                                            const catalog::Catalog& catalog);
+// For wheels that need a newer glibc than their tags promise.
+std::vector<Finding> find_false_tags(const compat::Input& input, const catalog::Catalog& catalog);
+
+Finding describe_false_libcuda(const Device& gpu, const catalog::Catalog& catalog);
 
 std::vector<Finding> find_bundled_drivers(const Inventory& inventory,
                                           const catalog::Catalog& catalog);

@@ -6,15 +6,15 @@
 #include <map>
 
 #include "base/text.h"
-#include "compat/loader/known_libraries.h"
+#include "model/library_names.h"
 
 namespace gpuship::findings {
 namespace {
 
 // "libtorch_cuda.so" is of "torch".
 bool is_library_of(const loader::Unresolved& library, const Package::Requirement& requirement) {
-  const std::string stem = normal_package_name(loader::stem_of(library.name));
-  return !library.opened && loader::is_gpu_library(library.name) &&
+  const std::string stem = normal_package_name(library_stem(library.name));
+  return !library.opened && is_gpu_library(library.name) &&
          (stem == requirement.name || stem.starts_with(requirement.name + "-"));
 }
 

@@ -31,6 +31,8 @@ std::string words_for(Reason reason) {
       return "ROCm is too old";
     case Reason::gpu_dropped:
       return "the driver no longer supports this GPU";
+    case Reason::driver_hidden:
+      return "another libcuda hides the driver's";
     case Reason::refused_by_loader:
       return "ld.so refuses the file";
     case Reason::host_code_picks:
@@ -94,6 +96,58 @@ std::string words_for(const compat::NeedsForwardDriver& driver) {
 
 std::string words_for(const compat::CodeElsewhere& code) {
   return fmt::format("its GPU code is in {}, which it requires", code.package);
+}
+
+std::string words_for(const compat::CompilerFit& fit) {
+  constexpr std::array kEndings = {"knows this GPU, and compiles its kernels at run time",
+                                   "is too old for this GPU", "no longer compiles for this GPU"};
+  return fmt::format("its {} {} {}", name_of(fit.compiler.kind), fit.compiler.release.text(),
+                     kEndings.at(static_cast<std::size_t>(fit.kind)));
+}
+
+std::string words_for(const compat::LoadFailure& failure) {
+  using Kind = compat::LoadFailure::Kind;
+  const auto& [kind, library, package, wanted, present] = failure;
+  const std::string whose = package.empty() ? library : package;
+  std::string_view pin = wanted;
+  switch (kind) {
+    case Kind::system_too_old:
+      return fmt::format(
+          "needs {}, and {}", wanted,
+          present.empty() ? library + " is older" : fmt::format("{} ends at {}", library, present));
+    case Kind::shadowed:
+      return fmt::format("an older {} is found first, in {}{}", library, present,
+                         wanted.empty() ? "" : " on " + wanted);
+    case Kind::overwritten:
+      return fmt::format("{} was overwritten{}", library, present.empty() ? "" : " by " + present);
+    case Kind::deleted:
+      return fmt::format("{} is gone from {}", library, package);
+    case Kind::not_installed:
+      return fmt::format("needs {} of {}, which is not installed", library, package);
+    case Kind::cpu_build:
+      return fmt::format("needs {}, and {} {} is a build for the CPU", library, package, present);
+    case Kind::string_abi:
+      return "built with the other C++ string ABI than " + whose;
+    case Kind::other_release:
+      if (!contains(pin, ",") && strip_prefix(pin, "=="))
+        return fmt::format("built for {} {}, and {} is installed", package, pin, present);
+      return fmt::format("needs {}{}, and {} is installed", package, wanted, present);
+    case Kind::other_build:
+      return fmt::format("built for another {} than {}", package, present);
+    case Kind::other_major:
+      return fmt::format("needs {}, and {} is installed", library, present);
+    case Kind::missing:
+      return library + " is missing";
+    case Kind::undefined:
+      return library.empty() ? "needs a symbol that nothing it links has"
+                             : fmt::format("built for another {}", library);
+    case Kind::off_path:
+      return fmt::format("{} is installed, but where the loader does not look", library);
+    case Kind::by_hand:
+      return fmt::format("{} is not on the search path, so Python code must load it first",
+                         library);
+  }
+  return "";
 }
 
 std::string words_for(amd::DataLibrary library) {
@@ -238,6 +292,8 @@ std::string describe(const compat::RoleEvidence& evidence) {
       return "a program in a Python package";
     case Kind::siblings:
       return "one of " + subject;
+    case Kind::lacks_library:
+      return fmt::format("it links {}, which its package does not require", subject);
     case Kind::stated_intent:
       return "under a policy or --expect no file is excused";
     case Kind::nothing_else_serves:

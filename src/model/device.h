@@ -40,6 +40,8 @@ struct Device {
   bool local = false;
   std::optional<DriverVersion> driver;
   std::optional<Version> rocm;
+  // On LD_LIBRARY_PATH, where it hides the driver's own: the toolkit's stub, or an older one.
+  std::string false_libcuda;
 
   // The brands that NVML may report for it, and whether a container image's own newer libcuda works
   // on it. Both are known only for a product.

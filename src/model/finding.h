@@ -8,6 +8,7 @@
 
 #include "base/version.h"
 #include "model/finding_code.h"
+#include "model/remedy.h"
 
 namespace gpuship {
 
@@ -50,6 +51,7 @@ struct Finding {
   std::vector<std::string> paths;  // if it is about several files, of which `path` is the first
   std::string place;               // for its reader, where that is not its path: "torch 2.8.0"
   bool by_stated_intent = false;   // it would be no error without a policy or an arch list
+  std::vector<Remedy> remedies;
 
   // The entry of the policy that has a say on it, and its reason if it accepts the finding.
   unsigned policy_line = 0;

@@ -214,6 +214,10 @@ std::string_view name_of(FileFormat format) {
               "code-object", "kpack", "aks2", "other");
 }
 
+std::string_view name_of(Compiler::Kind kind) {
+  return kind == Compiler::Kind::ptxas ? "ptxas" : "NVRTC";
+}
+
 std::string_view name_of(Body body) {
   return pick(body, "unknown", "real", "empty", "complains", "traps");
 }

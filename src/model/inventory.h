@@ -13,6 +13,8 @@
 #include "model/container_image.h"
 #include "model/name_pool.h"
 #include "model/package.h"
+#include "model/symbols.h"
+#include "model/system.h"
 
 // What a scan found, as plain data: Inventory > Package > Binary > Module > Image > Kernel.
 namespace gpuship {
@@ -198,6 +200,16 @@ struct Remark {
   std::string text;
 };
 
+// A compiler of NVIDIA's that a package ships.
+struct Compiler {
+  enum class Kind : std::uint8_t { ptxas, nvrtc };
+
+  Kind kind = Kind::ptxas;
+  Version release;
+
+  auto operator<=>(const Compiler&) const = default;
+};
+
 // How a shared library or an executable, with or without GPU code, finds the libraries it uses.
 struct Loadable {
   std::string path;
@@ -210,6 +222,14 @@ struct Loadable {
   bool passes_paths_on = false;  // DT_RPATH serves the libraries below it too; DT_RUNPATH does not
   std::string compatibility_note;  // the JSON in a forward-compatible libcuda
   PythonUse use;
+  std::optional<Compiler> compiler;  // that it is
+  std::optional<Version> glibc;      // the oldest that it loads with
+
+  // A saved listing has none of these.
+  bool is_program = false;
+  std::vector<std::string> delayed;  // those of `opened` that Windows loads at the first call
+  std::vector<VersionNeed> version_needs;
+  std::shared_ptr<const Symbols> symbols;  // if the scan was asked for them
 };
 
 // A file as it is installed: a member of a package, or a file on disk.
@@ -229,6 +249,10 @@ struct Inventory {
   std::optional<std::uint64_t> download_bytes;  // of the input, unless it is a folder
   std::vector<ImageDemands> container_images;
   std::vector<Package> packages;  // only those with host or GPU code
+  // A saved listing has none of these.
+  std::vector<Package> other_packages;  // the Python distributions without such code
+  std::vector<FileConflict> file_conflicts;
+  std::vector<System> systems;  // of its container images
 };
 
 std::uint64_t installed_bytes(const Inventory& inventory);
@@ -276,6 +300,7 @@ std::string_view name_of(Content content);
 std::string_view name_of(FileFormat format);
 std::string_view name_of(Remark::Kind kind);
 std::string_view name_of(Body body);
+std::string_view name_of(Compiler::Kind kind);
 
 [[noreturn]] void refuse_unknown_name(std::string_view name);
 

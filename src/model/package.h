@@ -17,7 +17,10 @@ struct Package {
 
   struct Requirement {
     std::string name;
-    std::string pinned;  // the one version that it takes, if it is that strict
+    std::string pinned;     // the one version that it takes, if it is that strict
+    std::string specifier;  // ">=2.1,<3"
+    std::vector<std::string> extras;
+    std::string marker;
   };
 
   Kind kind = Kind::python;
@@ -31,8 +34,23 @@ struct Package {
   std::optional<Version> cuda;
   std::optional<Version> rocm;
 
+  // What follows is known only from the files themselves, and not from a saved listing.
+  std::vector<Requirement> extra_requirements;
+  std::string folder;                   // that it is installed into, such as site-packages
+  std::string installer;                // "pip", "uv", "conda"
+  bool is_from_url = false;             // or from a folder or a file, and not by its name
+  std::vector<std::string> platforms;   // of its wheel's tags: "manylinux_2_28_x86_64"
+  std::vector<std::string> lost_files;  // the names of libraries that it lists and that are gone
+
   // "torch 2.8.0".
   std::string title() const { return version.empty() ? name : name + " " + version; }
+};
+
+// A file with code, at a path for which several packages list different contents.
+struct FileConflict {
+  std::string path;
+  std::vector<std::string> packages;  // their names
+  std::string winner;                 // whose content is there, if any's is
 };
 
 // These take null for the files of no package.

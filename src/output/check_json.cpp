@@ -19,10 +19,11 @@ Json packages_json(const compat::Result& result) {
 
 }  // namespace
 
-std::string check_json(const std::vector<findings::Report>& reports, const std::string& policy) {
+Json check_members(const std::vector<findings::Report>& reports, const std::string& policy) {
   Json results = Json::array();
   Json not_checked = Json::array();
   Json dependencies = Json::array();
+  Json loading = Json::array();
   for (const findings::Report& report : reports) {
     for (const compat::Result& result : report.results) {
       Json entry = {{"artifact", report.artifact},
@@ -52,6 +53,13 @@ std::string check_json(const std::vector<findings::Report>& reports, const std::
                              {"user", user},
                              {"linked", !opened}});
     }
+    for (const auto& [path, effect, file_at_fault, cause] : report.unloadable) {
+      loading.push_back({{"artifact", report.artifact},
+                         {"path", path},
+                         {"effect", effect},
+                         {"file_at_fault", file_at_fault},
+                         {"reason", findings::describe(compat::Cause(cause))}});
+    }
     for (const compat::FileSummary& file : report.files) {
       if (!file.dependency) continue;
       dependencies.push_back({{"artifact", report.artifact},
@@ -61,12 +69,17 @@ std::string check_json(const std::vector<findings::Report>& reports, const std::
                               {"inside", file.dependency->inside}});
     }
   }
-  return document({{"results", results},
-                   {"findings", findings_json(all_findings(reports))},
-                   {"accepted", findings_json(all_accepted(reports))},
-                   {"policy", filled_or_null(policy)},
-                   {"dependencies", dependencies},
-                   {"not_checked", not_checked}});
+  return {{"results", results},
+          {"findings", findings_json(all_findings(reports))},
+          {"accepted", findings_json(all_accepted(reports))},
+          {"policy", filled_or_null(policy)},
+          {"dependencies", dependencies},
+          {"loading", loading},
+          {"not_checked", not_checked}};
+}
+
+std::string check_json(const std::vector<findings::Report>& reports, const std::string& policy) {
+  return document(check_members(reports, policy));
 }
 
 }  // namespace gpuship

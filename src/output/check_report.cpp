@@ -7,8 +7,8 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
-#include "compat/loader/known_libraries.h"
 #include "findings/reasons.h"
+#include "model/library_names.h"
 
 namespace gpuship {
 namespace {
@@ -139,9 +139,11 @@ std::string not_checked_line(const Report& report, bool all) {
   names.reserve(report.not_checked.size());
   for (const loader::Unresolved& library : report.not_checked) {
     // An environment lacks many a library of the system, for corners that have no GPU code.
-    if (all || !report.environment || loader::is_gpu_library(library.name))
-      names.push_back(library.name);
+    if (report.environment && !all && !library.opened) continue;
+    if (all || !report.environment || is_gpu_library(library.name)) names.push_back(library.name);
   }
+  if (report.environment && report.lacks_symbols)
+    return "Not checked, since a saved listing has no symbols: whether its files load.";
   if (names.empty()) return {};
   const std::string words = in_words(names, all ? SIZE_MAX : kMostNames);
   if (report.environment) return fmt::format("Not installed here, and so not checked: {}.", words);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "findings/report.h"
+#include "output/json.h"
 #include "output/page.h"
 
 // The pieces of a report on where inputs run, for each command that shows one.
@@ -32,6 +33,7 @@ std::string tally(const std::vector<Finding>& findings, std::size_t accepted,
                   const std::string& policy);
 std::string closing_line(const std::vector<findings::Report>& reports, const std::string& policy);
 
+Json check_members(const std::vector<findings::Report>& reports, const std::string& policy);
 std::string check_json(const std::vector<findings::Report>& reports, const std::string& policy);
 
 }  // namespace gpuship

@@ -41,7 +41,8 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
         contents.remarks.push_back({Remark::Kind::unloadable, path, program.why_unloadable});
       if (program.kind != object::Program::Kind::object)
         contents.loadables.push_back(describe_loadable(
-            program, path, options.find_opened_libraries || !binary.modules.empty()));
+            program, path, options.find_opened_libraries || !binary.modules.empty(),
+            options.read_symbols));
       break;
     }
     case FileKind::cubin:

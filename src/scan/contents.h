@@ -30,6 +30,7 @@ struct Contents {
   };
   std::map<std::string, Digest> digests;
   std::vector<ImageDemands> container_images;
+  std::vector<System> systems;
 
   void add(Contents&& other) {
     std::ranges::move(other.binaries, std::back_inserter(binaries));
@@ -41,6 +42,7 @@ struct Contents {
     documents.merge(other.documents);
     digests.merge(other.digests);
     std::ranges::move(other.container_images, std::back_inserter(container_images));
+    std::ranges::move(other.systems, std::back_inserter(systems));
   }
 };
 

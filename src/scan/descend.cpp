@@ -18,9 +18,10 @@
 #include "scan/binaries.h"
 #include "scan/file_tree.h"
 #include "scan/identify.h"
+#include "scan/image_system.h"
 #include "scan/inspect.h"
-#include "scan/packages.h"
 #include "scan/python_uses.h"
+#include "scan/records.h"
 #include "source/source.h"
 
 namespace gpuship::scan {
@@ -87,11 +88,15 @@ ByteSource rewound(std::vector<std::uint8_t> head, ByteSource source) {
   };
 }
 
+bool is_read_later(std::string_view path) {
+  return is_package_record(path) || is_ld_cache(path);
+}
+
 // Large data files are told by their start and never unpacked.
 bool needs_all_bytes(Bytes head, const Location& location, std::uint64_t size) {
   const FileKind kind = identify(head, location.path);
   if (kind != FileKind::python_source && kind != FileKind::other) return true;
-  if (is_package_record(location.path)) return size <= kLargestFileList;
+  if (is_read_later(location.path)) return size <= kLargestFileList;
   return size <= kLargestText && (kind == FileKind::python_source ||
                                   archive::could_be_image_document(location.path, head.text()));
 }
@@ -192,7 +197,7 @@ class Descent {
           return {.remarks = {{Remark::Kind::compiles_at_run_time, location.path, "LLVM"}}};
         return pass_over(location, bytes);
       case FileKind::other:
-        if (is_package_record(location.path) && !location.asked_for)
+        if (is_read_later(location.path) && !location.asked_for)
           return {.texts = {text_file(location, bytes)}};
         if (bytes.size() <= kLargestText && !location.asked_for &&
             archive::could_be_image_document(location.path, bytes.first(kHeadBytes).text())) {

@@ -14,6 +14,7 @@
 #include "formats/archive/image_manifest.h"
 #include "scan/file_tree.h"
 #include "scan/image_demands.h"
+#include "scan/image_system.h"
 
 namespace gpuship::scan {
 namespace {
@@ -149,6 +150,7 @@ class Flattener {
     }
     for (const auto& [origin, path] : shown_as) flat.files.push_back({path, sizes_[origin]});
     flat.container_images.push_back(demands_of(image, tree, root, flat.loadables));
+    flat.systems.push_back(system_of(image, tree, root, flat));
   }
 
   Contents& contents_;

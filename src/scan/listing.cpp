@@ -6,8 +6,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/json_text.h"
+#include "base/nested_path.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "formats/archive/package_metadata.h"
 
 namespace gpuship::scan {
 namespace {
@@ -172,6 +174,11 @@ Loadable read_host_file(const Json& file) {
     use = {named(*found, "kind", PythonUse::Kind::at_import), found->at("by_name").get<bool>(),
            found->at("place").get<std::string>()};
   }
+  std::optional<Compiler> compiler;
+  if (const auto found = file.find("compiler"); found != file.end()) {
+    compiler = {named(*found, "kind", Compiler::Kind::nvrtc),
+                version_at(*found, "release").value_or(Version())};
+  }
   return {.path = file.at("path").get<std::string>(),
           .host = file.at("host").get<std::string>(),
           .windows = file.at("windows").get<bool>(),
@@ -180,7 +187,9 @@ Loadable read_host_file(const Json& file) {
           .opened = file.at("opened").get<Strings>(),
           .search_paths = file.at("search_paths").get<Strings>(),
           .passes_paths_on = file.at("rpath").get<bool>(),
-          .use = std::move(use)};
+          .use = std::move(use),
+          .compiler = compiler,
+          .glibc = version_at(file, "glibc")};
 }
 
 Package read_distribution(const Json& object) {
@@ -191,6 +200,9 @@ Package read_distribution(const Json& object) {
                   .files = object.at("files").get<Strings>(),
                   .cuda = version_at(object, "cuda"),
                   .rocm = version_at(object, "rocm")};
+  if (!package.installed && !package.files.empty())
+    package.platforms =
+        archive::package_named(base_name(package.files.front())).value_or(Package()).platforms;
   for (const Json& requirement : object.at("requirements")) {
     package.requirements.push_back({requirement.at("name").get<std::string>(),
                                     maybe<std::string>(requirement, "pinned").value_or("")});

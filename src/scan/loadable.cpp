@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/nested_path.h"
 #include "base/text.h"
 
 namespace gpuship::scan {
@@ -57,9 +58,29 @@ std::set<std::string_view> library_names(const Program& program) {
   return names;
 }
 
+std::optional<Compiler> compiler_in(const Program& program, std::string_view path) {
+  constexpr std::string_view kBanner = "Cuda compilation tools, release ";
+  const std::string name = lower_case(base_name(path));
+  const bool is_ptxas = program.kind == Program::Kind::executable && name.starts_with("ptxas");
+  const bool is_nvrtc =
+      (name.starts_with("libnvrtc") || name.starts_with("nvrtc64")) && !contains(name, "builtins");
+  if (!is_ptxas && !is_nvrtc) return std::nullopt;
+  for (const Program::Section& section : program.sections) {
+    if (section.name != ".rodata" && section.name != ".rdata") continue;
+    const std::string_view text = section.content.text();
+    const std::size_t at = find_text(text, kBanner);
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = text.substr(at + kBanner.size(), kLongestName);
+    if (const auto release = Version::parse(rest.substr(0, rest.find(','))))
+      return Compiler{is_ptxas ? Compiler::Kind::ptxas : Compiler::Kind::nvrtc, *release};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Loadable describe_loadable(const Program& program, const std::string& path, bool search_strings) {
+Loadable describe_loadable(const Program& program, const std::string& path, bool search_strings,
+                           bool with_symbols) {
   Loadable loadable{.path = path,
                     .host = program.cpu,
                     .windows = program.windows,
@@ -67,7 +88,14 @@ Loadable describe_loadable(const Program& program, const std::string& path, bool
                     .needed = program.needed,
                     .opened = program.delayed,
                     .passes_paths_on = program.runpath.empty(),
-                    .compatibility_note = std::string(program.compatibility_note)};
+                    .compatibility_note = std::string(program.compatibility_note),
+                    .compiler = compiler_in(program, path),
+                    .is_program = program.kind == Program::Kind::executable,
+                    .delayed = program.delayed};
+  loadable.version_needs = program.version_needs();
+  if (const VersionNeed* need = newest_glibc_need(loadable.version_needs))
+    loadable.glibc = glibc_of(need->version);
+  if (with_symbols) loadable.symbols = std::make_shared<const Symbols>(program.symbols());
   for (const std::string_view folder :
        split(program.runpath.empty() ? program.rpath : program.runpath, ":"))
     loadable.search_paths.emplace_back(folder);

@@ -10,6 +10,6 @@ namespace gpuship::scan {
 // With `search_strings`, library names among the constants of a program that can open libraries
 // count as opened.
 Loadable describe_loadable(const object::Program& program, const std::string& path,
-                           bool search_strings);
+                           bool search_strings, bool with_symbols);
 
 }  // namespace gpuship::scan

@@ -13,6 +13,7 @@
 #include "scan/identify.h"
 #include "scan/layers.h"
 #include "scan/packages.h"
+#include "scan/records.h"
 
 namespace gpuship::scan {
 namespace {
@@ -48,51 +49,28 @@ void drop_unowned_kernel_data(Contents& contents) {
   });
 }
 
-std::vector<Package> packages_of(const std::string& input, Contents& contents, ThreadPool& pool) {
+void fill_inventory(Contents contents, ThreadPool& pool, Inventory& inventory) {
+  flatten_images(contents);
+  drop_unowned_kernel_data(contents);
   try {
-    return find_packages(contents, pool);
+    find_packages(contents, pool, inventory);
   } catch (const InputError& error) {
     // A file went away since it was first read.
-    contents.remarks.push_back({Remark::Kind::unreadable, input, error.what()});
-    return {};
+    contents.remarks.push_back({Remark::Kind::unreadable, inventory.artifact, error.what()});
   }
+  inventory.container_images = std::move(contents.container_images);
+  inventory.systems = std::move(contents.systems);
+  inventory.binaries = std::move(contents.binaries);
+  inventory.remarks = std::move(contents.remarks);
+  inventory.loadables = std::move(contents.loadables);
+  inventory.files = std::move(contents.files);
 }
 
-}  // namespace
-
-bool makes_use_of(const std::string& path) {
-  try {
-    const Buffer file = source::read_file(path);
-    const Bytes head = file.bytes().first(kHeadBytes);
-    return identify(head, path) != FileKind::other || amd::data_file(path) ||
-           is_package_record(path) || archive::could_be_image_document(path, head.text());
-  } catch (const InputError&) {
-    return true;
-  }
-}
-
-bool shows_loadable_kernels(const Module& module, const Image& image) {
-  return module.role != Role::host_picked && !repeats_a_cubin(module, image);
-}
-
-std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Options& options,
-                            ThreadPool& pool, Progress& progress) {
+void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, Progress& progress,
+              std::vector<Inventory>& inventories) {
   const auto names = options.names ? options.names : std::make_shared<NamePool>();
   const auto source =
       options.inputs ? options.inputs : std::make_shared<source::Inputs>(options.limits.file_bytes);
-  std::vector<Inventory> inventories;
-  std::vector<Job> jobs;
-  for (const std::string& input : inputs) {
-    if (auto entries = source::files_in(input)) {
-      for (FolderEntry& entry : *entries) {
-        jobs.push_back({inventories.size(), std::move(entry), false});
-      }
-    } else {
-      jobs.push_back({inventories.size(), {.path = input}, true});
-    }
-    inventories.push_back({.artifact = input, .names = names});
-  }
-
   Workspace workspace;
   const auto read = [&](const Job& job) {
     if (!job.entry.error.empty()) return unlisted(job.entry);
@@ -117,16 +95,58 @@ std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Option
   std::vector<Contents> by_input(inventories.size());
   for (Job& job : jobs) by_input[job.input].add(std::move(job.contents));
   for (std::size_t input = 0; input < inventories.size(); ++input) {
-    flatten_images(by_input[input]);
-    drop_unowned_kernel_data(by_input[input]);
-    inventories[input].packages = packages_of(inputs[input], by_input[input], pool);
-    inventories[input].container_images = std::move(by_input[input].container_images);
-    inventories[input].binaries = std::move(by_input[input].binaries);
-    inventories[input].remarks = std::move(by_input[input].remarks);
-    inventories[input].loadables = std::move(by_input[input].loadables);
-    inventories[input].files = std::move(by_input[input].files);
+    inventories[input].names = names;
+    fill_inventory(std::move(by_input[input]), pool, inventories[input]);
   }
+}
+
+// False if it is no folder.
+bool add_jobs_in(const std::string& folder, std::size_t input, std::vector<Job>& jobs) {
+  auto entries = source::files_in(folder);
+  if (!entries) return false;
+  for (FolderEntry& entry : *entries) jobs.push_back({input, std::move(entry), false});
+  return true;
+}
+
+}  // namespace
+
+bool makes_use_of(const std::string& path) {
+  try {
+    const Buffer file = source::read_file(path);
+    const Bytes head = file.bytes().first(kHeadBytes);
+    return identify(head, path) != FileKind::other || amd::data_file(path) ||
+           is_package_record(path) || archive::could_be_image_document(path, head.text());
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+bool shows_loadable_kernels(const Module& module, const Image& image) {
+  return module.role != Role::host_picked && !repeats_a_cubin(module, image);
+}
+
+std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Options& options,
+                            ThreadPool& pool, Progress& progress) {
+  std::vector<Inventory> inventories;
+  std::vector<Job> jobs;
+  for (const std::string& input : inputs) {
+    if (!add_jobs_in(input, inventories.size(), jobs))
+      jobs.push_back({inventories.size(), {.path = input}, true});
+    inventories.push_back({.artifact = input});
+  }
+  run_jobs(std::move(jobs), options, pool, progress, inventories);
   return inventories;
+}
+
+Inventory scan_together(const std::string& name, const std::vector<std::string>& paths,
+                        const Options& options, ThreadPool& pool, Progress& progress) {
+  std::vector<Inventory> inventories = {{.artifact = name}};
+  std::vector<Job> jobs;
+  for (const std::string& path : paths) {
+    if (!add_jobs_in(path, 0, jobs)) jobs.push_back({0, {.path = path}, true});
+  }
+  run_jobs(std::move(jobs), options, pool, progress, inventories);
+  return std::move(inventories.front());
 }
 
 }  // namespace gpuship::scan

@@ -28,6 +28,7 @@ struct Options {
   // Called, from any thread, for each host file, with GPU code or without.
   std::function<void(const std::string& path, const object::Program&)> on_host_file;
   bool find_opened_libraries = false;
+  bool read_symbols = false;
   // Whether to decode an image of each of a file's modules for its kernels' names. Unset means yes.
   std::function<bool(std::span<const Module* const>)> wants_names;
   // For a caller that reads the inputs too. One is made if this is null.
@@ -46,5 +47,9 @@ bool makes_use_of(const std::string& path);
 // is the same at any number of threads.
 std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Options& options,
                             ThreadPool& pool, Progress& progress);
+
+// One inventory, under the given name, of several files and folders.
+Inventory scan_together(const std::string& name, const std::vector<std::string>& paths,
+                        const Options& options, ThreadPool& pool, Progress& progress);
 
 }  // namespace gpuship::scan

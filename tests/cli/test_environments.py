@@ -172,12 +172,12 @@ def test_a_vendors_library_with_bitcode_beside_it_takes_no_blame_from_its_user(t
     assert [finding["package"] for finding in checked.errors] == ["main"]
 
 
-def test_an_installer_hears_what_was_not_checked_and_no_flags_for_it(tmp_path):
+def test_an_installer_hears_what_is_missing_and_no_flags_for_it(tmp_path):
     needs = code("_C.so", EVERYWHERE, shared("libcutensor.so.2"))
     install(torch_like(tmp_path), "extra", {"extra/_C.so": needs})
     text = run("check", tmp_path, "--gpu", "h100").stdout
-    assert "not checked: libcutensor.so.2.\n" in text
-    assert "--deps" not in text
+    assert "libcutensor.so.2 is missing. The system may have it." in text
+    assert "--" not in text
 
 
 def test_several_drivers_make_a_table():

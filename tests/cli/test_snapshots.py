@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from chips import DRIFTED, header, wood
+from extensions import mismatched
 from hip import code_object, plain_bundle
 from link_cases import archive
 from pinned import assert_pinned
@@ -41,7 +42,8 @@ COMMANDS = {
         "check kernels.hsaco --gpu mi210,mi300x,rx7600 --rocm 5.0",
     ],
     "diff": formats(DIFF, "markdown", "github", "sarif"),
-    "explain": ["explain", *formats("explain module-gap")],
+    "doctor": formats("doctor env --gpu h100 --driver 580", "markdown"),
+    "explain": ["explain", *formats("explain module-gap"), *formats("explain 209")],
     "gpus": formats("gpus h100,orin,mi300x"),
     "init": formats("init sample.whl --force"),
     "link": formats("link caller.o libwork.a --nvlink 13.0"),
@@ -73,6 +75,7 @@ def folder(tmp_path):
     for name, path in inputs.items():
         shutil.copy(path, tmp_path / name)
     shutil.copytree(STORED / "mirror", tmp_path / "mirror")
+    mismatched(tmp_path / "env")
     bundle = plain_bundle(
         [(chip, code_object(chip).read_bytes()) for chip in ("gfx90a", "gfx1100")]
     )

@@ -73,12 +73,13 @@ void check_and_list(Bytes input) {
               .wants = [](const Module&, const Image&) { return true; },
               .measure = [&](Image& image,
                              Bytes code) { size::measure(image, code, room.work().workspace); },
-              .find_opened_libraries = true})};
+              .find_opened_libraries = true,
+              .read_symbols = true})};
   const Inventory& inventory = inventories.front();
   if (inventory.binaries.empty()) return;
   const std::vector<findings::Report> reports{
       findings::check(inventory, {.settings = {.gpus = gpus()}, .kernels = true}, tables(), {},
-                      loader::look_inside(inventory))};
+                      loader::follow({&inventories}, tables()).front())};
   render_all(check::formats(), {reports, {&inventory}, tables()});
   size::Report report{sizes::attribute({&inventory})};
   report.options = size::find_options({&inventory}, report, gpus(), tables());

@@ -26,6 +26,7 @@ bool dwarf(Bytes input);
 bool logs(Bytes input);
 bool saved_files(Bytes input);
 bool typed_text(Bytes input);
+bool loader_files(Bytes input);
 
 // Low, so that a bomb is refused within the fuzzer's own limits.
 inline constexpr Limits kLimits{

@@ -83,7 +83,7 @@ void read_as_source(const std::string& text) {
   abi::read_preprocessed(text);
   scan::run_time_compiler(Bytes(text));
   python::read_source(Bytes(text));
-  archive::paths_in_record(text);
+  archive::read_record(text);
   archive::read_dpkg_status(Bytes(text));
   Package package = archive::package_named(text).value_or(Package());
   accepted([&] { archive::read_python_metadata(Bytes(text), package); });

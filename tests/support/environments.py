@@ -1,5 +1,7 @@
 """Wheels and installed packages, as pip, conda and dpkg leave them."""
 
+import base64
+import hashlib
 import json
 from pathlib import Path
 
@@ -21,14 +23,22 @@ def as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 
 
-def distribution(name, files, version="1.0", requires=()):
+def hash_and_size(data):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+    return f"sha256={digest},{len(data)}"
+
+
+def distribution(name, files, version="1.0", requires=(), tag=None, hashes=False):
     """The members of its wheel."""
     info = f"{name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     metadata += "".join(f"Requires-Dist: {each}\n" for each in requires)
     members = {path: as_bytes(content) for path, content in files.items()}
     members[f"{info}/METADATA"] = f"{metadata}\nName: only the description\n".encode()
-    members[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in members).encode()
+    if tag:
+        members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nTag: py3-none-{tag}\n".encode()
+    rows = (f"{path},{hash_and_size(data) if hashes else ','}\n" for path, data in members.items())
+    members[f"{info}/RECORD"] = "".join(rows).encode()
     return members
 
 

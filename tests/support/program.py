@@ -56,7 +56,10 @@ def run_json(command, *arguments, validate=True, **options):
 class Checked:
     def __init__(self, path, gpus, *arguments, **options):
         named = ["--gpu", gpus] if gpus else []
-        self.exit_code, document = run_json("check", path, *named, *arguments, **options)
+        self.take(*run_json("check", path, *named, *arguments, **options))
+
+    def take(self, exit_code, document):
+        self.exit_code = exit_code
         self.document = document
         self.results = document["results"]
         self.findings = document["findings"]
@@ -69,6 +72,16 @@ class Checked:
     def only(self, code):
         [finding] = [f for f in self.findings if f["code"] == code]
         return finding
+
+
+class Doctored(Checked):
+    """On an H100, and without this machine's environment and library path."""
+
+    def __init__(self, *arguments, gpus="h100", env=None, **options):
+        own = {"LD_LIBRARY_PATH": "", "VIRTUAL_ENV": "", "CONDA_PREFIX": ""} | (env or {})
+        self.take(*run_json("doctor", *arguments, "--gpu", gpus, env=own, **options))
+        self.commands = self.document["commands"]
+        self.packages = {each["name"]: each for each in self.result["packages"]}
 
 
 def families(finding):

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "commands/check/report.h"
 #include "commands/console.h"
+#include "commands/dependencies.h"
 #include "commands/gate.h"
 #include "commands/inputs.h"
 #include "commands/reporter.h"
@@ -27,6 +28,7 @@ struct Flags {
   bool kernels = false;
   bool deps = false;
   std::vector<std::string> prefixes;
+  SystemFlags system;
   std::optional<std::string> expect;
   std::optional<std::string> dialect;
   std::optional<std::string> max_size;
@@ -44,6 +46,7 @@ void declare(FlagSet& set, Flags& flags) {
   set.add("--deps", &flags.deps, "Also judge the libraries that it links or opens");
   set.add("--prefix", "DIR", &flags.prefixes,
           "A folder or package that has such libraries; implies --deps");
+  add_system_flags(set, flags.system);
   set.add("--expect", "LIST", &flags.expect,
           "The arch list that the build was given, as in \"8.0;9.0+PTX\"")
       .takes_any_text = true;
@@ -90,28 +93,6 @@ findings::Options options_from(const Flags& flags, const policy::Policy& policy,
   return options;
 }
 
-// Adds the code of the libraries that were found to the inventories.
-std::vector<loader::Closure> find_dependencies(std::vector<Inventory>& inventories,
-                                               const Flags& flags, scan::Options options,
-                                               ThreadPool& pool) {
-  std::vector<loader::Closure> closures;
-  if (!options.find_opened_libraries) {
-    std::ranges::transform(inventories, std::back_inserter(closures), loader::look_inside);
-    return closures;
-  }
-  options.wants = nullptr;
-  if (flags.input.verify) options.wants = [](const Module&, const Image&) { return true; };
-  options.names = inventories.front().names;
-  closures = loader::follow({flags.prefixes, &inventories, [&](const std::string& path) {
-                               return std::move(scan_with_progress({path}, options, pool).front());
-                             }});
-  for (std::size_t index = 0; index < closures.size(); ++index) {
-    std::ranges::move(closures[index].binaries, std::back_inserter(inventories[index].binaries));
-    std::ranges::move(closures[index].remarks, std::back_inserter(inventories[index].remarks));
-  }
-  return closures;
-}
-
 void accept_findings(const Reports& reports, const std::string& reason, policy::Policy& policy,
                      const catalog::Catalog& catalog) {
   if (std::ranges::any_of(all_findings(reports), leaves_job_undone)) {
@@ -145,19 +126,24 @@ int run(const CommonFlags& common, const Flags& flags) {
   const findings::Options options = options_from(flags, policy, catalog);
 
   ThreadPool pool(common.jobs);
+  loader::Search search{
+      .deps = flags.deps || policy.deps || !flags.prefixes.empty() || flags.system.library_path,
+      .prefixes = flags.prefixes};
+  apply_system_flags(flags.system, search.system);
   scan::Options scan_options{
-      .limits = flags.input.limits,
-      .find_opened_libraries = flags.deps || policy.deps || !flags.prefixes.empty()};
+      .limits = flags.input.limits, .find_opened_libraries = search.deps, .read_symbols = true};
   if (options.kernels || reporter.wants(kHtml)) scan_options.wants = scan::shows_loadable_kernels;
   Inputs inputs(flags.input);
-  if (inputs.has_listing() && (scan_options.find_opened_libraries || flags.input.verify))
+  if (inputs.has_listing() && (search.deps || flags.system.glibc || flags.input.verify))
     throw CommandError("{} needs the files themselves, and not a saved listing",
                        flags.input.verify ? "--verify" : "following libraries");
   if (options.kernels && !inputs.listings_have_kernels())
     throw CommandError("checking kernels needs a listing that `list --kernels --json` saved");
   std::vector<Inventory> inventories = inputs.read(scan_options, pool);
+  scan_options.wants = nullptr;
+  if (flags.input.verify) scan_options.wants = [](const Module&, const Image&) { return true; };
   const std::vector<loader::Closure> closures =
-      find_dependencies(inventories, flags, scan_options, pool);
+      find_dependencies(inventories, search, scan_options, catalog, pool);
   if (flags.accept) {
     findings::Options for_entries = options;
     for_entries.for_policy_entries = true;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "commands/console.h"
+#include "commands/dependencies.h"
 #include "commands/gate.h"
 #include "commands/init/first_policy.h"
 #include "commands/init/report.h"
@@ -52,8 +53,10 @@ int run(const CommonFlags& common, const Flags& flags) {
   const std::vector<Device> named = named_gpus(flags.gpus, catalog);
   const Destination destination = destination_of(common, flags);
   ThreadPool pool(common.jobs);
-  const std::vector<Inventory> inventories = Inputs(flags.input).read({}, pool);
+  std::vector<Inventory> inventories = Inputs(flags.input).read({.read_symbols = true}, pool);
   if (complain_of_unreadable(inventories)) return kIncomplete;
+  const std::vector<loader::Closure> closures =
+      find_dependencies(inventories, {}, {}, catalog, pool);
 
   std::vector<findings::Report> reports;
   for (const Inventory& inventory : inventories) {
@@ -69,8 +72,8 @@ int run(const CommonFlags& common, const Flags& flags) {
   const auto policy = [&] { return policy::parse_policy(flags.path, text, catalog); };
   const bool by_platform = !policy().platforms.empty();
   const auto judge = [&](bool for_entries) {
-    return findings::run_gate(inventories, std::vector<loader::Closure>(inventories.size()),
-                              {.for_policy_entries = for_entries}, policy(), catalog, pool);
+    return findings::run_gate(inventories, closures, {.for_policy_entries = for_entries}, policy(),
+                              catalog, pool);
   };
   // What is an error without a policy too is never accepted unasked.
   std::vector<policy::Findings> warnings;

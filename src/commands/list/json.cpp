@@ -170,8 +170,8 @@ void write_file_json(const Inventory& inventory, const Binary& binary, bool with
 
 Json distribution_json(const Package& package) {
   Json requirements = Json::array();
-  for (const auto& [name, pinned] : package.requirements)
-    requirements.push_back({{"name", name}, {"pinned", filled_or_null(pinned)}});
+  for (const Package::Requirement& each : package.requirements)
+    requirements.push_back({{"name", each.name}, {"pinned", filled_or_null(each.pinned)}});
   return {{"kind", name_of(package.kind)},
           {"name", package.name},
           {"version", package.version},
@@ -213,6 +213,10 @@ void write_list_json(const std::vector<Inventory>& inventories,
       if (const auto& [kind, by_name, place] = file.use; kind != PythonUse::Kind::none)
         host_files.back()["python_use"] = {
             {"kind", name_of(kind)}, {"by_name", by_name}, {"place", place}};
+      if (file.glibc) host_files.back()["glibc"] = file.glibc->text();
+      if (const std::optional<Compiler>& compiler = file.compiler)
+        host_files.back()["compiler"] = {{"kind", name_of(compiler->kind)},
+                                         {"release", compiler->release.text()}};
     }
     for (const Package& package : inventory.packages)
       artifacts.back()["distributions"].push_back(distribution_json(package));

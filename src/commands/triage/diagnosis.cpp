@@ -9,6 +9,7 @@
 
 #include "base/source_text.h"
 #include "base/text.h"
+#include "formats/object/demangle.h"
 
 namespace gpuship::triage {
 namespace {
@@ -22,7 +23,8 @@ std::string key_of(const Failure& failure) {
 
 std::string with_values(const std::string& text, const Event& event) {
   const std::string value = event.rule->capture("value", event.text);
-  return replace_all(text, "{value}", value.empty() ? "..." : shell_word(value));
+  return replace_all(replace_all(text, "{value}", value.empty() ? "..." : shell_word(value)),
+                     "{symbol}", value.empty() ? "a symbol" : object::demangle(value));
 }
 
 void classify(Diagnosis& diagnosis, const Failure& failure) {

@@ -1,5 +1,8 @@
 #include "compat/catalog/catalog.h"
 
+#include "base/text.h"
+#include "model/library_names.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -23,6 +26,34 @@ const Capability* Catalog::capability(unsigned sm) const {
 
 const Chip* Catalog::chip(std::string_view name) const {
   return first(chips, [&](const Chip& row) { return row.target.chip == name; });
+}
+
+const VendorFile* Catalog::vendor_file(std::string_view name) const {
+  if (!name.starts_with("lib") && !lower_case(name).ends_with(".dll")) return nullptr;
+  const std::string whole = library_stem(name);
+  std::string_view stem = std::string_view(whole).substr(0, whole.find("64_"));
+  strip_suffix(stem, "_static");
+  const auto found = std::ranges::find_if(vendor_files, [&](const auto& row) {
+    return std::ranges::any_of(row.files,
+                               [&](const std::string& files) { return matches_glob(files, stem); });
+  });
+  return found == vendor_files.end() ? nullptr : &*found;
+}
+
+const LibrarySource* Catalog::library_source(std::string_view name) const {
+  const std::string stem = numbered_name(name).stem;
+  const auto found = std::ranges::find_if(library_sources, [&](const LibrarySource& row) {
+    return std::ranges::any_of(row.files,
+                               [&](const std::string& files) { return matches_glob(files, stem); });
+  });
+  return found == library_sources.end() ? nullptr : &*found;
+}
+
+const Framework* Catalog::framework(std::string_view package) const {
+  const std::string name = normal_package_name(package);
+  const auto found = std::ranges::find_if(
+      frameworks, [&](const Framework& row) { return row.package == name || row.conda == name; });
+  return found == frameworks.end() || name.empty() ? nullptr : &*found;
 }
 
 const Explanation& Catalog::explanation(FindingCode code) const {

@@ -8,6 +8,7 @@
 
 #include "base/version.h"
 #include "compat/catalog/builds.h"
+#include "compat/catalog/loading.h"
 #include "model/device.h"
 #include "model/finding_code.h"
 
@@ -106,7 +107,7 @@ struct JetPack {
 // A vendor's library, as far as its file's name shows it.
 struct VendorFile {
   std::string name;
-  std::vector<std::string> files;  // patterns for loader::stem_of
+  std::vector<std::string> files;  // patterns for library_stem
   std::string feature;             // if programs that link it need it for this alone
   std::string in_kernels;          // a word by which its kernels show where it is linked statically
 };
@@ -141,9 +142,18 @@ struct Catalog {
   std::vector<VendorLibrary> libraries;
   std::vector<LibraryRelease> library_releases;
   std::vector<VendorFile> vendor_files;
+  std::vector<Framework> frameworks;
+  std::vector<FrameworkBuild> framework_builds;
+  std::vector<LibrarySource> library_sources;
+  std::vector<Symptom> symptoms;
 
   const Capability* capability(unsigned sm) const;
   const Chip* chip(std::string_view name) const;
+  // By the name of a library's file.
+  const VendorFile* vendor_file(std::string_view name) const;
+  const LibrarySource* library_source(std::string_view name) const;
+  // By the name that pip or conda has for it.
+  const Framework* framework(std::string_view package) const;
   const Explanation& explanation(FindingCode code) const;
   // The first release that is at least `cuda`, or that knows `ptx`. Null if it is too new.
   const Release* release_from(Version cuda) const;

@@ -247,25 +247,78 @@ void add_library_release(const toml::table& table, Catalog& catalog) {
       [](const LibraryRelease& each) { return std::tuple(each.library, each.version, each.cuda); });
 }
 
+std::string as_pattern(const toml::node& node) {
+  return lower_case(trim(as_text(node)));
+}
+
 void add_vendor_file(const toml::table& table, Catalog& catalog) {
   const Row row(table, {"name", "files", "feature", "in-kernels", "source"});
-  const auto as_pattern = [](const toml::node& node) { return lower_case(trim(as_text(node))); };
   put(catalog.vendor_files,
       {row.required("name", as_text), row.list("files", as_pattern), row.text("feature"),
        row.text("in-kernels")},
       &VendorFile::name);
 }
 
+void add_framework(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"package", "conda", "folder", "first", "then", "then-in", "last", "index",
+                        "companions", "source"});
+  put(catalog.frameworks,
+      {normal_package_name(row.required("package", as_word)), row.text("conda"),
+       row.required("folder", as_text), row.text("first"), row.list("then", as_text),
+       row.list("then-in", as_text), row.text("last"), row.text("index"),
+       row.list("companions", as_word)},
+      &Framework::package);
+}
+
+void add_framework_build(const toml::table& table, Catalog& catalog) {
+  const Row row(table,
+                {"package", "tag", "cuda", "host", "oldest", "newest", "releases", "source"});
+  put(catalog.framework_builds,
+      {normal_package_name(row.required("package", as_word)), row.required("tag", as_word),
+       row.required("cuda", as_version), row.required("host", as_host),
+       row.required("oldest", as_capability), row.required("newest", as_capability),
+       row.required("releases", as_text)},
+      [](const FrameworkBuild& each) { return std::tuple(each.package, each.tag, each.host); });
+}
+
+void add_library_source(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"wheel", "files", "always-suffixed", "conda", "majors", "source"});
+  put(catalog.library_sources,
+      {row.list("files", as_pattern), row.required("wheel", as_word),
+       row.optional("always-suffixed", as_flag).value_or(false), row.text("conda"),
+       row.list("majors", as_text)},
+      &LibrarySource::wheel);
+}
+
+void add_symptom(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"name", "numbers", "words", "meaning", "codes", "next", "source"});
+  put(catalog.symptoms,
+      {row.required("name", as_text), row.list("numbers", as_text), row.list("words", as_pattern),
+       row.required("meaning", as_text), row.list("codes", as_word), row.required("next", as_text)},
+      &Symptom::name);
+}
+
 void add_rows(std::string_view text, Catalog& catalog) {
   const std::map<std::string, void (*)(const toml::table&, Catalog&)> adders = {
-      {"capability", add_capability},     {"chip", add_chip},
-      {"product", add_products},          {"release", add_release},
-      {"shared-name", add_shared_names},  {"instance", add_instances},
-      {"product-line", add_product_line}, {"rocm-feature", add_rocm_feature},
-      {"jetpack", add_jetpack},           {"finding", add_explanation},
-      {"platform", add_platform},         {"component", add_component},
-      {"library", add_library},           {"library-release", add_library_release},
-      {"vendor-file", add_vendor_file}};
+      {"capability", add_capability},
+      {"chip", add_chip},
+      {"product", add_products},
+      {"release", add_release},
+      {"shared-name", add_shared_names},
+      {"instance", add_instances},
+      {"product-line", add_product_line},
+      {"rocm-feature", add_rocm_feature},
+      {"jetpack", add_jetpack},
+      {"finding", add_explanation},
+      {"platform", add_platform},
+      {"component", add_component},
+      {"library", add_library},
+      {"library-release", add_library_release},
+      {"vendor-file", add_vendor_file},
+      {"framework", add_framework},
+      {"framework-build", add_framework_build},
+      {"library-source", add_library_source},
+      {"symptom", add_symptom}};
   const toml::table file = parse_toml(text);
   std::vector<std::string> names;
   names.reserve(adders.size());

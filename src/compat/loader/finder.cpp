@@ -35,10 +35,6 @@ bool can_serve(const Loadable& file, const Loadable& user) {
   return file.host == user.host && file.windows == user.windows && !contains(file.path, "/stubs/");
 }
 
-std::string_view folder_of(std::string_view path) {
-  return path.substr(0, path.size() - std::min(path.size(), base_name(path).size() + 1));
-}
-
 }  // namespace
 
 const Inventory& Finder::scanned(const std::string& path) {
@@ -52,43 +48,59 @@ const Finder::Index& Finder::index_of(const Inventory& inventory) {
   if (!is_new) return index;
   for (const Loadable& file : inventory.loadables) {
     index.by_name.emplace(key_of(base_name(file.path)), &file);
-    if (!file.soname.empty()) index.by_name.emplace(file.soname, &file);
-    if (search_ != nullptr && is_file(file.path)) index.by_real_path[real_path(file.path)] = &file;
+    // What a wheel bundles under a new name is not there for others under its old one.
+    if (!file.soname.empty() && !NestedPath(file.path).parent().ends_with(".libs"))
+      index.by_name.emplace(file.soname, &file);
+    if (const auto status = search_ != nullptr ? status_of(file.path) : std::nullopt)
+      index.by_identity[status->identity] = &file;
   }
   return index;
 }
 
-// In `folder`, or with none the one that lies closest to its user.
-std::optional<Found> Finder::find_in(const Inventory& inventory, const std::string& name,
-                                     const Loadable& user, const std::string& folder) {
-  const auto closeness = [&](const Loadable* file) {
-    return std::ranges::mismatch(std::string(folder_of(file->path)) + "/", user.path).in2 -
+std::vector<const Loadable*> Finder::anywhere_in(const Inventory& inventory,
+                                                 const std::string& name, const Loadable& user) {
+  std::vector<const Loadable*> files = named(index_of(inventory).by_name, name);
+  std::erase_if(files, [&](const Loadable* file) { return !can_serve(*file, user); });
+  std::ranges::stable_sort(files, std::greater(), [&](const Loadable* file) {
+    const std::string_view path = file->path;
+    return std::ranges::mismatch(path.substr(0, path.size() - base_name(path).size()), user.path)
+               .in2 -
            user.path.begin();
-  };
-  const Loadable* best = nullptr;
-  for (const Loadable* file : named(index_of(inventory).by_name, name)) {
-    if (!can_serve(*file, user) ||
-        (!folder.empty() && normal_path(NestedPath(folder_of(file->path)).flattened()) != folder))
-      continue;
-    if (best == nullptr || closeness(file) > closeness(best)) best = file;
-  }
-  return best != nullptr ? std::optional(Found{best, &inventory}) : std::nullopt;
+  });
+  return files;
 }
 
-std::optional<Found> Finder::find_on_disk(const std::string& path, const Loadable& user) {
-  if (!is_file(path)) return std::nullopt;
-  const std::string real = real_path(path);
+std::optional<Found> Finder::closest_in(const Inventory& inventory, const std::string& name,
+                                        const Loadable& user) {
+  const std::vector<const Loadable*> files = anywhere_in(inventory, name, user);
+  return files.empty() ? std::nullopt : std::optional(Found{files.front(), &inventory});
+}
+
+std::optional<Found> Finder::in_folder(const Inventory& inventory, const std::string& folder,
+                                       const std::string& name, const Loadable& user) {
+  for (const Loadable* file : anywhere_in(inventory, name, user)) {
+    if (folder_of(file->path) == folder) return Found{file, &inventory};
+  }
+  return std::nullopt;
+}
+
+std::optional<Found> Finder::on_disk(const std::string& path, const Loadable& user) {
+  const auto [known, is_new] = statuses_.try_emplace(path);
+  if (is_new && is_file(path)) known->second = status_of(path);
+  const std::optional<FileStatus>& status = known->second;
+  if (!status || search_ == nullptr) return std::nullopt;
   const auto in = [&](const Inventory& inventory) -> std::optional<Found> {
-    const auto& files = index_of(inventory).by_real_path;
-    const auto found = files.find(real);
+    const auto& files = index_of(inventory).by_identity;
+    const auto found = files.find(status->identity);
     if (found == files.end() || !can_serve(*found->second, user)) return std::nullopt;
     return Found{found->second, &inventory};
   };
   for (const Inventory& input : *search_->inputs) {
     if (const auto found = in(input)) return found;
   }
+  if (!leaves_input()) return std::nullopt;
   // Under the name that it was first reached by, which is shorter than the real one.
-  const Inventory& alone = scanned(first_names_.try_emplace(real, path).first->second);
+  const Inventory& alone = scanned(first_names_.try_emplace(status->identity, path).first->second);
   if (alone.loadables.empty() && !alone.remarks.empty()) return Found{nullptr, &alone};
   return in(alone);
 }
@@ -110,7 +122,7 @@ std::optional<Found> Finder::find_among(const Files& files, const std::string& n
   std::ranges::stable_sort(paths, {},
                            [](const std::string& path) { return std::ranges::count(path, '/'); });
   for (const std::string& path : paths) {
-    if (const auto found = find_on_disk(path, user)) return found;
+    if (const auto found = on_disk(path, user)) return found;
   }
   return std::nullopt;
 }
@@ -119,7 +131,7 @@ std::optional<Found> Finder::find_in_prefix(const std::string& prefix, const std
                                             const Loadable& user) {
   if (!is_folder(prefix)) {
     const Inventory& package = scanned(prefix);
-    if (const auto found = find_in(package, name, user, "")) return found;
+    if (const auto found = closest_in(package, name, user)) return found;
     const bool broken =
         std::ranges::count(package.remarks, Remark::Kind::unreadable, &Remark::kind) > 0;
     return broken ? std::optional(Found{nullptr, &package}) : std::nullopt;
@@ -132,26 +144,51 @@ std::optional<Found> Finder::find_in_prefix(const std::string& prefix, const std
   return std::nullopt;
 }
 
+std::optional<Found> Finder::elsewhere(const std::string& name, const Loadable& user) {
+  if (search_ == nullptr || !search_->deps) return std::nullopt;
+  for (const std::string& prefix : search_->prefixes) {
+    if (const auto found = find_in_prefix(prefix, name, user)) return found;
+  }
+  for (const Inventory& other : *search_->inputs) {
+    if (const auto found = closest_in(other, name, user)) return found;
+  }
+  return std::nullopt;
+}
+
+const std::map<std::string, std::string>& Finder::libraries_around(const Inventory& input) {
+  const auto [entry, is_new] = around_.try_emplace(&input);
+  std::map<std::string, std::string>& paths = entry->second;
+  if (!is_new) return paths;
+  const auto add = [&](const Inventory& inventory) {
+    for (const auto& [name, file] : index_of(inventory).by_name) {
+      if (!contains(file->path, "/stubs/")) paths.try_emplace(name, file->path);
+    }
+  };
+  add(input);
+  for (const std::string& prefix :
+       search_ == nullptr ? std::vector<std::string>() : search_->prefixes) {
+    if (!is_folder(prefix)) add(scanned(prefix));
+    for (const auto& [name, path] : files_in(prefix, true)) {
+      if ((contains(name, ".so") || name.ends_with(".dll")) && !contains(path, "/stubs/"))
+        paths.try_emplace(name, path);
+    }
+  }
+  return paths;
+}
+
 std::optional<Found> Finder::find(const std::string& name, const Found& user,
                                   const std::vector<std::string>& folders, const Inventory& input) {
   const Loadable& file = *user.file;
   for (const std::string& folder : folders) {
-    std::optional<Found> found = find_in(*user.source, name, file, folder);
-    if (!found && search_ != nullptr && is_file(file.path))
+    std::optional<Found> found = in_folder(*user.source, folder, name, file);
+    if (!found && search_ != nullptr && search_->deps && is_file(file.path))
       found = find_among(files_in(folder, false), name, file);
     if (found) return found;
   }
   for (const Inventory* inventory : {&input, user.source}) {
-    if (const auto found = find_in(*inventory, name, file, "")) return found;
+    if (const auto found = closest_in(*inventory, name, file)) return found;
   }
-  if (search_ == nullptr) return std::nullopt;
-  for (const std::string& prefix : search_->prefixes) {
-    if (const auto found = find_in_prefix(prefix, name, file)) return found;
-  }
-  for (const Inventory& other : *search_->inputs) {
-    if (const auto found = find_in(other, name, file, "")) return found;
-  }
-  return std::nullopt;
+  return elsewhere(name, file);
 }
 
 }  // namespace gpuship::loader

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/nested_path.h"
 #include "base/text.h"
-#include "compat/loader/finder.h"
-#include "compat/loader/known_libraries.h"
+#include "compat/loader/model.h"
+#include "model/library_names.h"
 
 namespace gpuship::loader {
 namespace {
@@ -19,42 +19,16 @@ struct Node {
   std::vector<std::string> inherited_folders;
 };
 
-// What $LIB stands for depends on how the system's ld.so was built, so each usual value is tried.
-std::vector<std::string> with_system_tokens(const Loadable& file) {
-  const std::string cpu = replace_all(file.host, "-", "_");
-  const auto filled = [](const std::string& path, const std::string& token,
-                         std::string_view value) {
-    return replace_all(replace_all(path, "${" + token + "}", value), "$" + token, value);
-  };
-  std::vector<std::string> paths;
-  for (const std::string& path : file.search_paths) {
-    for (const std::string& lib :
-         {"lib/" + cpu + "-linux-gnu", std::string("lib64"), std::string("lib")})
-      add_once(paths, filled(filled(path, "PLATFORM", cpu), "LIB", lib));
-  }
-  return paths;
-}
-
 std::vector<std::string> own_folders(const Loadable& file) {
-  const std::string place = NestedPath(file.path).flattened();
-  const std::string origin = contains(place, "/") ? place.substr(0, place.rfind('/')) : ".";
-  const std::string root =
-      is_file(file.path) ? "" : place.substr(0, NestedPath(file.path).archive().size());
-  std::vector<std::string> folders;
-  for (const std::string& path : with_system_tokens(file)) {
-    const std::string filled =
-        replace_all(replace_all(path, "${ORIGIN}", origin), "$ORIGIN", origin);
-    if (filled != path) folders.push_back(normal_path(filled));
-    if (path.starts_with('/')) folders.push_back(normal_path(root + path));
-  }
-  if (file.windows) folders.push_back(normal_path(origin));
-  return folders;
+  const NestedPath path(file.path);
+  return run_path_of(file, folder_of(file.path),
+                     is_file(file.path) ? "" : path.flattened().substr(0, path.archive().size()));
 }
 
 class Walk {
  public:
-  Walk(const Inventory& input, Finder& finder, bool follows)
-      : input_(input), finder_(finder), closure_{.followed = follows} {}
+  Walk(const Inventory& input, Finder& finder, const Resolved& resolved, bool follows)
+      : input_(input), finder_(finder), resolved_(resolved), closure_{.followed = follows} {}
 
   Closure run() {
     for (const Loadable& file : input_.loadables)
@@ -84,13 +58,18 @@ class Walk {
     for (const std::string& written : opened ? user.opened : user.needed) {
       const std::string name(base_name(written));
       if (is_system_library(name) || is_driver_library(name)) continue;
-      const std::optional<Found> found = finder_.find(name, node.found, folders, input_);
+      const auto loaded = resolved_.find({&user, written});
+      const std::optional<Found> found = loaded != resolved_.end()
+                                             ? loaded->second
+                                             : finder_.find(name, node.found, folders, input_);
       // Most names among a program's strings are of things that it can do without.
       if ((!found || found->file == nullptr) && (!opened || is_gpu_library(name)) &&
           missed_.insert(name).second)
         closure_.unresolved.push_back({name, user.path, opened});
       if (found && found->file == nullptr) add_faults(*found->source);
-      if (!found || found->file == nullptr || found->file == &user || !closure_.followed) continue;
+      if (!found || found->file == nullptr || found->file == &user) continue;
+      // The system's GPU libraries decide what runs on it, asked for or not.
+      if (!closure_.followed && (found->source == &input_ || !is_gpu_library(name))) continue;
       Dependency how{node.how.users, node.how.linked && !opened,
                      opened && node.how.linked ? user.path : "", found->source == &input_};
       how.users.push_back(user.path);
@@ -130,6 +109,7 @@ class Walk {
 
   const Inventory& input_;
   Finder& finder_;
+  const Resolved& resolved_;
   Closure closure_;
   std::deque<Node> nodes_;
   std::set<std::string> missed_;
@@ -138,15 +118,25 @@ class Walk {
 
 }  // namespace
 
-Closure look_inside(const Inventory& input) {
-  Finder finder(nullptr);
-  return Walk(input, finder, false).run();
-}
-
-std::vector<Closure> follow(const Search& search) {
+std::vector<Closure> follow(const Search& search, const catalog::Catalog& catalog) {
   Finder finder(&search);
   std::vector<Closure> closures;
-  for (const Inventory& input : *search.inputs) closures.push_back(Walk(input, finder, true).run());
+  for (const Inventory& input : *search.inputs) {
+    const bool in_full = search.leaves_input() || is_installation(input);
+    const bool has_symbols = std::ranges::any_of(
+        input.loadables, [](const Loadable& file) { return file.symbols != nullptr; });
+    Resolved resolved;
+    Loading loading;
+    if (has_symbols && (in_full || search.system.glibc))
+      loading = model_loading(input, search, finder, catalog, resolved);
+    for (auto& [path, file] : loading.files) {
+      std::erase_if(file.faults, [&](std::size_t index) {
+        return !in_full && loading.faults[index].kind != Fault::Kind::too_old;
+      });
+    }
+    closures.push_back(Walk(input, finder, resolved, search.deps).run());
+    closures.back().loading = std::move(loading);
+  }
   return closures;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "model/inventory.h"
+#include "compat/catalog/catalog.h"
+#include "compat/loader/fault.h"
+#include "compat/loader/search.h"
 
 // Follows what programs link and open, the way their loader would. docs/dependencies.md has the
 // order of the search.
@@ -31,18 +32,11 @@ struct Closure {
   // Of the libraries outside the input.
   std::vector<Binary> binaries;
   std::vector<Remark> remarks;
+  Loading loading;
 };
 
-struct Search {
-  std::vector<std::string> prefixes;  // folders and packages
-  const std::vector<Inventory>* inputs = nullptr;
-  std::function<Inventory(const std::string& path)> scan;
-};
-
-// Looks no further than the input, to say what it lacks.
-Closure look_inside(const Inventory& input);
-
-// One closure for each of `search.inputs`.
-std::vector<Closure> follow(const Search& search);
+// One closure for each of `search.inputs`. The loader is modelled for those that have symbols, if
+// they are installed or the search asks for it.
+std::vector<Closure> follow(const Search& search, const catalog::Catalog& catalog);
 
 }  // namespace gpuship::loader

@@ -2,7 +2,7 @@
 
 #include "base/nested_path.h"
 #include "compat/loader/finder.h"
-#include "compat/loader/known_libraries.h"
+#include "model/library_names.h"
 
 namespace gpuship::loader {
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/nested_path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "compat/catalog/gpu_names.h"
@@ -18,6 +19,23 @@ bool is_known_architecture(unsigned number) {
   return (number >= 2 && number <= 10) || number == 13;
 }
 
+// A newer one is how forward compatibility is set up.
+std::string false_libcuda(const DriverVersion& driver) {
+  const std::string library_path = environment_variable("LD_LIBRARY_PATH").value_or("");
+  for (const std::string_view folder : split(library_path, ":;")) {
+    const std::string path = std::string(folder) + "/libcuda.so.1";
+    if (!is_file(path)) continue;
+    const std::string real = real_path(path);
+    std::string_view number = base_name(real);
+    const auto version = strip_prefix(number, "libcuda.so.") &&
+                                 std::ranges::count(number, '.') > 0 && !number.starts_with("1.")
+                             ? DriverVersion::parse(number)
+                             : std::nullopt;
+    return contains(real, "/stubs/") || (version && !version->satisfies(driver)) ? path : "";
+  }
+  return {};
+}
+
 Device describe(const NvidiaCard& card, const catalog::Catalog& catalog) {
   Device device = catalog.device(card.sm);
   // The name only decorates: the capability is what the driver goes by.
@@ -28,6 +46,7 @@ Device describe(const NvidiaCard& card, const catalog::Catalog& catalog) {
                                *card.architecture);
   }
   device.driver = DriverVersion::parse(card.driver);
+  if (device.driver) device.false_libcuda = false_libcuda(*device.driver);
   // A forward-compatibility package puts a newer libcuda on an older kernel driver.
   const catalog::Release* release = card.cuda ? catalog.release_from(*card.cuda) : nullptr;
   if (release != nullptr && release->cuda == card.cuda &&

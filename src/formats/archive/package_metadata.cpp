@@ -5,6 +5,7 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "formats/python/requirement.h"
 
 namespace gpuship::archive {
 namespace {
@@ -21,18 +22,6 @@ void read_fields(std::string_view& text, const auto& visit) {
   }
 }
 
-// "torch (==1.13.1) ; python_version < '3.11'", or conda's "pytorch 2.8.0 cuda*".
-Package::Requirement read_requirement(std::string_view text) {
-  text = text.substr(0, text.find(';'));
-  Package::Requirement requirement{
-      normal_package_name(text.substr(0, text.find_first_of(" [(<>=!~@")))};
-  if (const std::size_t pin = text.find("=="); pin != std::string_view::npos) {
-    const std::vector<std::string_view> rest = split(text.substr(pin), "= ),");
-    if (!rest.empty()) requirement.pinned = rest.front();
-  }
-  return requirement;
-}
-
 }  // namespace
 
 std::optional<Package> package_named(std::string_view file_name) {
@@ -45,10 +34,14 @@ std::optional<Package> package_named(std::string_view file_name) {
   const bool debian = strip_suffix(file_name, ".deb");
   if (!debian && !strip_suffix(file_name, ".whl") && !strip_suffix(file_name, ".dist-info"))
     return std::nullopt;
+  constexpr std::size_t kFieldsOfWheel = 5;
   std::vector<std::string_view> fields = split(file_name, debian ? "_" : "-");
+  const std::string_view tag = !debian && fields.size() >= kFieldsOfWheel ? fields.back() : "";
   fields.resize(2);
-  return Package{debian ? Package::Kind::debian : Package::Kind::python, std::string(fields[0]),
-                 std::string(fields[1])};
+  Package package{debian ? Package::Kind::debian : Package::Kind::python, std::string(fields[0]),
+                  std::string(fields[1])};
+  for (const std::string_view platform : split(tag, ".")) package.platforms.emplace_back(platform);
+  return package;
 }
 
 void read_python_metadata(Bytes file, Package& package) {
@@ -57,10 +50,23 @@ void read_python_metadata(Bytes file, Package& package) {
   read_fields(text, [&](const std::string& key, std::string_view value) {
     if (key == "name" && !value.empty()) package.name = value;
     if (key == "version") package.version = value;
-    const std::string_view marker = value.substr(std::min(value.find(';'), value.size()));
-    if (key == "requires-dist" && !contains(marker, "extra"))
-      package.requirements.push_back(read_requirement(value));
+    if (key != "requires-dist") return;
+    Package::Requirement requirement = python::read_requirement(value);
+    (contains(requirement.marker, "extra") ? package.extra_requirements : package.requirements)
+        .push_back(std::move(requirement));
   });
+}
+
+std::vector<std::string> read_wheel_platforms(Bytes file) {
+  const std::string decoded = decode_saved_text(file);
+  std::string_view text = decoded;
+  std::vector<std::string> platforms;
+  read_fields(text, [&](const std::string& key, std::string_view value) {
+    if (key != "tag") return;
+    for (const std::string_view platform : split(value.substr(value.rfind('-') + 1), "."))
+      add_once(platforms, lower_case(platform));
+  });
+  return platforms;
 }
 
 Package read_conda_record(Bytes file) {
@@ -72,7 +78,7 @@ Package read_conda_record(Bytes file) {
                     .version = record.at("version"),
                     .files = record.value("files", Strings())};
     for (const std::string& text : record.value("depends", Strings()))
-      package.requirements.push_back(read_requirement(text));
+      package.requirements.push_back(python::read_requirement(text));
     return package;
   } catch (const nlohmann::json::exception& error) {
     throw InputError("it is no record of a package: {}", cause_of(error));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.h"
 #include "model/package.h"
@@ -16,6 +17,9 @@ std::optional<Package> package_named(std::string_view file_name);
 
 // Fills in what a Python distribution's METADATA says.
 void read_python_metadata(Bytes file, Package& package);
+
+// From the tags in its WHEEL.
+std::vector<std::string> read_wheel_platforms(Bytes file);
 
 // From a file in conda-meta. Its `files` are relative to the environment.
 Package read_conda_record(Bytes file);

@@ -13,7 +13,11 @@ namespace gpuship::archive {
 
 bool is_record(std::string_view path);
 
-std::vector<std::string> paths_in_record(std::string_view record);
+struct RecordRow {
+  std::string path;
+  std::string hash_and_size;  // empty if it has no hash
+};
+std::vector<RecordRow> read_record(std::string_view record);
 
 // "sha256=...,1234".
 std::string hash_and_size(Bytes content);

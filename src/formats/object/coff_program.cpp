@@ -40,10 +40,17 @@ struct [[gnu::packed]] Relocation {
 };
 
 struct ImportTable {
-  std::uint64_t directory, entry_size, name_field;
+  std::uint64_t directory, entry_size, name_field, lookups_field;
 };
-constexpr ImportTable kImports{1, 20, 12};
-constexpr ImportTable kDelayedImports{13, 32, 4};
+constexpr ImportTable kImports{1, 20, 12, 0};
+constexpr ImportTable kDelayedImports{13, 32, 4, 16};
+// Stands in for the table of lookups, which some linkers leave out.
+constexpr std::uint64_t kAddressesField = 16;
+
+struct ImportedDll {
+  std::string name;
+  std::uint32_t lookups = 0;
+};
 
 std::string_view uncut_name(std::string_view name) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kCut = {
@@ -90,10 +97,28 @@ class CoffFile {
           {name, content(index), data, name == ".rdata" || name == ".idata"});
     }
     if (image_) {
-      program.needed = imports(kImports);
-      program.delayed = imports(kDelayedImports);
+      for (ImportedDll& dll : imports(kImports)) program.needed.push_back(std::move(dll.name));
+      for (ImportedDll& dll : imports(kDelayedImports))
+        program.delayed.push_back(std::move(dll.name));
     }
     return program;
+  }
+
+  std::vector<VersionNeed> version_needs() const {
+    std::vector<VersionNeed> needs;
+    for (ImportedDll& dll : all_imports()) needs.push_back({std::move(dll.name)});
+    return needs;
+  }
+
+  // One that goes by its ordinal is called "#12".
+  Symbols symbols() const {
+    Symbols symbols;
+    if (!is_wide()) return symbols;
+    std::uint64_t allowance = 2 * file_.size();
+    add_imports(symbols, allowance);
+    add_exports(symbols, allowance);
+    symbols.finish();
+    return symbols;
   }
 
   std::vector<std::optional<std::uint64_t>> follow_pointers(
@@ -190,22 +215,99 @@ class CoffFile {
     return section(number - 1).raw_offset + addend + symbol.read<std::uint32_t>(8, "a symbol");
   }
 
-  std::vector<std::string> imports(const ImportTable& layout) const {
+  // The address and the size of one of the tables that the optional header lists.
+  std::pair<std::uint32_t, std::uint32_t> directory(std::uint64_t index) const {
+    const std::uint64_t at = (is_wide() ? 112 : 96) + (8 * index);
+    if (!optional_.holds(at, 8)) return {};
+    return {optional_.read<std::uint32_t>(at, "a table's address"),
+            optional_.read<std::uint32_t>(at + 4, "a table's size")};
+  }
+
+  bool is_wide() const {
+    return optional_.read<std::uint16_t>(0, "the PE optional header") == kPe32Plus;
+  }
+
+  Bytes at_address(std::uint64_t address, std::string_view what) const {
+    const auto offset = offset_of(address);
+    if (!offset) throw InputError("{} is at address {:#x}, in no section", what, address);
+    return file_.from(*offset, what);
+  }
+
+  std::vector<ImportedDll> imports(const ImportTable& layout) const {
     constexpr std::size_t kMostImports = 1000;
     constexpr std::uint64_t kLongestName = 512;
-    const bool wide = optional_.read<std::uint16_t>(0, "the PE optional header") == kPe32Plus;
-    const std::uint64_t directory = (wide ? 112 : 96) + (8 * layout.directory);
-    if (!optional_.holds(directory, 4)) return {};
-    const auto table = offset_of(optional_.read<std::uint32_t>(directory, "the import table"));
-    std::vector<std::string> names;
-    while (table && names.size() < kMostImports) {
-      const std::uint64_t field = *table + (names.size() * layout.entry_size) + layout.name_field;
-      const auto name = offset_of(file_.read<std::uint32_t>(field, "an import"));
+    const auto table = offset_of(directory(layout.directory).first);
+    std::vector<ImportedDll> dlls;
+    while (table && dlls.size() < kMostImports) {
+      const auto field = [&](std::uint64_t at) {
+        return file_.read<std::uint32_t>(*table + (dlls.size() * layout.entry_size) + at,
+                                         "an import");
+      };
+      const auto name = offset_of(field(layout.name_field));
       if (!name) break;
-      names.emplace_back(
-          file_.from(*name, "an import").first(kLongestName).c_string(0, "an import's name"));
+      const std::uint32_t lookups = field(layout.lookups_field);
+      dlls.push_back(
+          {std::string(
+               file_.from(*name, "an import").first(kLongestName).c_string(0, "an import's name")),
+           lookups != 0 ? lookups : field(kAddressesField)});
     }
-    return names;
+    return dlls;
+  }
+
+  std::vector<ImportedDll> all_imports() const {
+    std::vector<ImportedDll> dlls = imports(kImports);
+    std::ranges::move(imports(kDelayedImports), std::back_inserter(dlls));
+    return dlls;
+  }
+
+  // Entries may share a name, so without `allowance` a small file could fill the memory.
+  static std::string_view symbol_name(Bytes start, std::uint64_t& allowance) {
+    const std::string_view name = start.c_string(0, "a symbol's name");
+    const std::uint64_t cost = name.size() + sizeof(std::uint32_t);
+    if (cost > allowance) throw InputError("the names of its symbols overlap: corrupt");
+    allowance -= cost;
+    return name;
+  }
+
+  void add_imports(Symbols& symbols, std::uint64_t& allowance) const {
+    constexpr std::uint64_t kByOrdinal = 1ULL << 63;
+    constexpr std::uint64_t kHintBytes = 2;
+    std::uint32_t need = 0;
+    for (const ImportedDll& dll : all_imports()) {
+      const Bytes table = at_address(dll.lookups, "a table of imports");
+      for (std::uint64_t at = 0;; at += sizeof(std::uint64_t)) {
+        const auto entry = table.read<std::uint64_t>(at, "an import");
+        if (entry == 0) break;
+        const std::string ordinal = fmt::format("#{}", entry & UINT16_MAX) + '\0';
+        const Bytes name = (entry & kByOrdinal) != 0
+                               ? Bytes(ordinal)
+                               : at_address(entry + kHintBytes, "an import's name");
+        symbols.imports.push_back({std::string(symbol_name(name, allowance)), need});
+      }
+      ++need;
+    }
+  }
+
+  void add_exports(Symbols& symbols, std::uint64_t& allowance) const {
+    struct Exports {
+      std::uint32_t flags, time, version, name, first_ordinal, functions, names, functions_address,
+          names_address;
+    };
+    constexpr std::string_view kWhat = "the table of exports";
+    if (directory(0).first == 0) return;
+    const auto table = at_address(directory(0).first, kWhat).read<Exports>(0, kWhat);
+    const auto each_address = [&](std::uint32_t start, std::uint32_t count, const auto& visit) {
+      if (count == 0) return;
+      const Bytes list = at_address(start, kWhat).table(0, count, sizeof(start), kWhat);
+      for (std::uint64_t index = 0; index < count; ++index)
+        visit(index, list.read<std::uint32_t>(index * sizeof(start), kWhat));
+    };
+    each_address(table.functions_address, table.functions, [&](auto index, auto address) {
+      if (address != 0) symbols.add_export(fmt::format("#{}", table.first_ordinal + index));
+    });
+    each_address(table.names_address, table.names, [&](auto /*index*/, auto address) {
+      symbols.add_export(symbol_name(at_address(address, "an export's name"), allowance));
+    });
   }
 
   Bytes file_;
@@ -242,6 +344,8 @@ Program read_coff_program(Bytes file) {
   program.follow_pointers = [coff](std::size_t section, const std::vector<std::uint64_t>& fields) {
     return coff->follow_pointers(section, fields);
   };
+  program.version_needs = [coff] { return coff->version_needs(); };
+  program.symbols = [coff] { return coff->symbols(); };
   return program;
 }
 

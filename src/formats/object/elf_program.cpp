@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/object/elf.h"
+#include "formats/object/elf_symbols.h"
 #include "formats/object/program.h"
 
 namespace gpuship::object {
@@ -103,6 +104,8 @@ Program read_elf_program(Bytes file) {
   program.follow_pointers = [elf](std::size_t section, const std::vector<std::uint64_t>& fields) {
     return follow_pointers(*elf, elf->sections().at(section), fields);
   };
+  program.version_needs = [elf] { return read_version_needs(*elf); };
+  program.symbols = [elf] { return read_symbols(*elf); };
   return program;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "model/symbols.h"
 
 namespace gpuship::object {
 
@@ -41,6 +42,10 @@ struct Program {
   Bytes file;  // all of it, for ELF
   std::string why_unloadable;
   std::string_view compatibility_note;  // of a forward-compatible libcuda
+
+  // Of a library or an executable. They throw InputError.
+  std::function<std::vector<VersionNeed>()> version_needs;
+  std::function<Symbols()> symbols;
 };
 
 Program read_elf_program(Bytes file);

@@ -3,16 +3,18 @@
 #include <string>
 #include <string_view>
 
-#include "compat/catalog/catalog.h"
-
 // What a library's name says about it.
-namespace gpuship::loader {
+namespace gpuship {
 
 // "libcuda-1a2b3c4d.so.1" gives "cuda".
-std::string stem_of(std::string_view name);
+std::string library_stem(std::string_view name);
 
-// Null if the catalog has no row for it.
-const catalog::VendorFile* vendor_file(std::string_view name, const catalog::Catalog& catalog);
+// "libcudart.so.12" and "cudart64_12.dll" both give "cudart" and "12".
+struct NumberedName {
+  std::string stem;
+  std::string major;  // empty if the name has none
+};
+NumberedName numbered_name(std::string_view name);
 
 // The C and C++ runtimes, Python, and the DLLs of Windows.
 bool is_system_library(std::string_view name);
@@ -20,6 +22,9 @@ bool is_system_library(std::string_view name);
 bool is_driver_library(std::string_view name);
 bool is_hip_runtime(std::string_view name);
 
+// Known to hold kernels.
 bool is_gpu_library(std::string_view name);
+// One of those, or a runtime or a compiler of CUDA or ROCm.
+bool is_of_gpu_toolkit(std::string_view name);
 
-}  // namespace gpuship::loader
+}  // namespace gpuship

@@ -1,17 +1,17 @@
-#include "compat/loader/known_libraries.h"
+#include "model/library_names.h"
 
 #include <algorithm>
 #include <initializer_list>
 
 #include "base/text.h"
 
-namespace gpuship::loader {
+namespace gpuship {
 namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
 bool is_one_of(std::string_view name, Names stems, Names prefixes) {
-  const std::string stem = stem_of(name);
+  const std::string stem = library_stem(name);
   return std::ranges::count(stems, stem) > 0 ||
          std::ranges::any_of(prefixes,
                              [&](std::string_view start) { return stem.starts_with(start); });
@@ -19,7 +19,7 @@ bool is_one_of(std::string_view name, Names stems, Names prefixes) {
 
 }  // namespace
 
-std::string stem_of(std::string_view name) {
+std::string library_stem(std::string_view name) {
   constexpr std::size_t kShortestHash = 6;
   const std::string lower = lower_case(name);
   std::string_view stem = std::string_view(lower).substr(0, lower.find('.'));
@@ -31,16 +31,13 @@ std::string stem_of(std::string_view name) {
   return std::string(stem);
 }
 
-const catalog::VendorFile* vendor_file(std::string_view name, const catalog::Catalog& catalog) {
-  if (!name.starts_with("lib") && !lower_case(name).ends_with(".dll")) return nullptr;
-  const std::string whole = stem_of(name);
-  std::string_view stem = std::string_view(whole).substr(0, whole.find("64_"));
-  strip_suffix(stem, "_static");
-  const auto found = std::ranges::find_if(catalog.vendor_files, [&](const auto& row) {
-    return std::ranges::any_of(row.files,
-                               [&](const std::string& files) { return matches_glob(files, stem); });
-  });
-  return found == catalog.vendor_files.end() ? nullptr : &*found;
+NumberedName numbered_name(std::string_view name) {
+  const std::string stem = library_stem(name);
+  if (const std::size_t at = stem.rfind("64_"); at != std::string::npos && !contains(name, ".so"))
+    return {stem.substr(0, at), stem.substr(at + 3)};
+  const std::size_t at = name.find(".so.");
+  const std::string_view version = at == std::string_view::npos ? "" : name.substr(at + 4);
+  return {stem, std::string(version.substr(0, version.find('.')))};
 }
 
 bool is_system_library(std::string_view name) {
@@ -68,6 +65,12 @@ bool is_hip_runtime(std::string_view name) {
   return is_one_of(name, {}, {"amdhip64"});
 }
 
+bool is_of_gpu_toolkit(std::string_view name) {
+  return is_gpu_library(name) || is_hip_runtime(name) ||
+         is_one_of(name, {},
+                   {"cudart", "nvrtc", "nvjitlink", "cupti", "hiprtc", "c10_cuda", "c10_hip"});
+}
+
 bool is_gpu_library(std::string_view name) {
   return is_one_of(name, {},
                    {"cublas",    "cudnn",      "cufft",     "curand", "cusolver", "cusparse",
@@ -76,4 +79,4 @@ bool is_gpu_library(std::string_view name) {
                     "rocsolver", "rocsparse",  "rocrand",   "rocfft", "rccl",     "miopen"});
 }
 
-}  // namespace gpuship::loader
+}  // namespace gpuship

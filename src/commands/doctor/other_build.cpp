@@ -1,0 +1,80 @@
+#include "commands/doctor/other_build.h"
+
+#include <algorithm>
+
+#include "compat/vendor.h"
+#include "findings/remedies.h"
+#include "formats/python/requirement.h"
+
+namespace gpuship::doctor {
+namespace {
+
+bool suits(const catalog::FrameworkBuild& build, const compat::Result& result,
+           const catalog::Catalog& catalog) {
+  const Device& gpu = result.gpu;
+  return gpu.vendor == Vendor::nvidia && !gpu.jetson && gpu.sm >= build.oldest &&
+         gpu.sm <= build.newest &&
+         compat::rules_of(gpu.vendor)
+                 .meets({result.driver}, compat::runtime_requirement(gpu.vendor, build.cuda.major),
+                        gpu, catalog) != false;
+}
+
+bool fails_on_a_gpu(const Package& package, const findings::Report& report) {
+  return std::ranges::any_of(report.results, [&](const compat::Result& result) {
+    return std::ranges::any_of(result.packages, [&](const compat::PackageResult& own) {
+      return own.name == package.name && own.follows.empty() &&
+             gravity_of(own.judgement.verdict) <= gravity_of(compat::Verdict::partial) &&
+             !std::holds_alternative<compat::LoadFailure>(own.judgement.cause);
+    });
+  });
+}
+
+// With no GPU code anywhere there are no results for packages.
+bool is_for_the_cpu(const Package& package, const Inventory& inventory) {
+  const Owners owners(inventory.packages);
+  return !package.cuda && !package.rocm &&
+         std::ranges::none_of(inventory.binaries, [&](const Binary& binary) {
+           return owners.of(binary.path) == &package;
+         });
+}
+
+}  // namespace
+
+bool has_build(const Package& framework, const std::string& tag, const catalog::Catalog& catalog) {
+  return std::ranges::any_of(catalog.framework_builds, [&](const catalog::FrameworkBuild& build) {
+    return build.package == normal_package_name(framework.name) && build.tag == tag &&
+           python::satisfies(framework.version, build.releases) == true;
+  });
+}
+
+std::vector<Remedy> other_builds(const findings::Report& report, const Inventory& inventory,
+                                 const catalog::Catalog& catalog) {
+  const bool has_no_code = std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return finding.code == FindingCode::no_gpu_code && finding.severity == Severity::error;
+  });
+  std::vector<Remedy> remedies;
+  for (const Package& package : inventory.packages) {
+    const catalog::Framework* row = catalog.framework(package.name);
+    if (report.survey || row == nullptr || package.kind != Package::Kind::python ||
+        !(fails_on_a_gpu(package, report) || (has_no_code && is_for_the_cpu(package, inventory))))
+      continue;
+    const std::string host = inventory.loadables.empty() ? "" : inventory.loadables.front().host;
+    std::vector<std::string> tags;
+    for (const catalog::FrameworkBuild& build : catalog.framework_builds) {
+      const bool is_installed_now =
+          build.cuda == package.cuda && has_build(package, build.tag, catalog);
+      if (build.package == row->package && build.host == host && !is_installed_now &&
+          std::ranges::all_of(report.results,
+                              [&](const auto& result) { return suits(build, result, catalog); }))
+        tags.push_back(build.tag);
+    }
+    // The same release keeps all that is built against it.
+    std::ranges::stable_partition(
+        tags, [&](const std::string& tag) { return has_build(package, tag, catalog); });
+    if (!tags.empty())
+      remedies.push_back(findings::remedy(Remedy::Kind::other_build, package, tags.front()));
+  }
+  return remedies;
+}
+
+}  // namespace gpuship::doctor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "compat/catalog/catalog.h"
+#include "findings/report.h"
+
+namespace gpuship::doctor {
+
+// For each framework that lacks code for a GPU or needs a newer driver: another of its builds that
+// suits all the GPUs and the driver, if the catalog has one.
+std::vector<Remedy> other_builds(const findings::Report& report, const Inventory& inventory,
+                                 const catalog::Catalog& catalog);
+
+// Whether the catalog says that this release has that build.
+bool has_build(const Package& framework, const std::string& tag, const catalog::Catalog& catalog);
+
+}  // namespace gpuship::doctor

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/package.h"
+
+// Versions, specifiers and markers of Python distributions, after PEP 440 and PEP 508. Each gives
+// nothing for text that it does not understand.
+namespace gpuship::python {
+
+// "torch[a,b] (>=2,<3) ; python_version < '3.11'".
+Package::Requirement read_requirement(std::string_view text);
+
+// Local parts, as in "+cu126", are left out.
+std::optional<std::strong_ordering> compare_versions(std::string_view a, std::string_view b);
+// `specifier` is such as ">=2.1,!=2.3.*".
+std::optional<bool> satisfies(std::string_view version, std::string_view specifier);
+
+using MarkerValues = std::map<std::string, std::string, std::less<>>;
+// Nothing too if it turns on a variable that has no value.
+std::optional<bool> marker_holds(std::string_view marker, const MarkerValues& values);
+
+}  // namespace gpuship::python

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "scan/contents.h"
+
+// What installers record of the packages that they install.
+namespace gpuship::scan {
+
+// A file of a .dist-info folder or of conda-meta, or a part of dpkg's database.
+bool is_package_record(std::string_view path);
+
+struct Records {
+  std::vector<Package> packages;  // with their Python source among their files
+  std::vector<FileConflict> conflicts;
+  std::vector<Remark> faults;
+  std::set<std::string_view> with_code;  // points into the contents
+};
+
+Records read_records(const Contents& contents, ThreadPool& pool);
+
+}  // namespace gpuship::scan
