@@ -29,6 +29,17 @@ Buffer map_for_reading(const Descriptor& file, std::uint64_t size) {
   return {Bytes(memory.get(), size), memory};
 }
 
+// Each unmapping interrupts all of the process's cores, which costs more than to copy this much.
+constexpr std::uint64_t kLargestCopied = 128 * kKiB;
+
+Buffer read_whole(const Descriptor& file, std::uint64_t size) {
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would be filled twice
+  const auto memory = std::make_shared_for_overwrite<char[]>(size);
+  const ssize_t count = read(file.number(), memory.get(), size);
+  if (count < 0) throw InputError("cannot be read: {}", last_system_error());
+  return {Bytes(memory.get(), static_cast<std::uint64_t>(count)), memory};
+}
+
 std::string temporary_folder() {
   return environment_variable("TMPDIR").value_or("/tmp");
 }
@@ -80,7 +91,8 @@ Buffer map_file(const std::string& path) {
     throw InputError("cannot be opened: {}", last_system_error());
   }
   if (!S_ISREG(status.st_mode)) throw InputError("is not a regular file");
-  return map_for_reading(file, static_cast<std::uint64_t>(status.st_size));
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  return size > 0 && size <= kLargestCopied ? read_whole(file, size) : map_for_reading(file, size);
 }
 
 Buffer Spool::keep(Bytes bytes) {

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,7 +9,10 @@
 #include <cerrno>
 #include <deque>
 #include <filesystem>
+#include <memory>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include "base/buffer.h"
 #include "base/descriptor.h"
@@ -20,48 +24,81 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct Child {
+  FolderEntry entry;
+  mode_t type = 0;  // 0 if it has an error
+  std::optional<FileIdentity> identity;
+};
+
+Child look_at(int folder, const std::string& name, std::string path) {
+  struct stat status{};
+  if (fstatat(folder, name.c_str(), &status, 0) == 0)
+    return {{std::move(path)}, status.st_mode & S_IFMT, FileIdentity{status.st_dev, status.st_ino}};
+  const bool dangling = errno == ENOENT || errno == ELOOP || errno == ENOTDIR;
+  return {{std::move(path), last_system_error(), dangling}};
+}
+
+// Links are not followed yet. std::filesystem would look each file up from the root again.
+std::vector<Child> children_of(const std::string& folder, InterestIn interest) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+  std::vector<std::pair<std::string, unsigned char>> names;
+  while (stream) {
+    errno = 0;
+    const dirent* next = readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): its own stream
+    if (next == nullptr) break;
+    const std::string_view name = next->d_name;
+    if (name != "." && name != ".." && (interest == nullptr || interest(name) != Interest::none))
+      names.emplace_back(name, next->d_type);
+  }
+  std::vector<Child> children;
+  if (errno != 0) children.push_back({{folder, last_system_error()}});
+  std::ranges::sort(names);
+  for (const auto& [name, type] : names) {
+    std::string path = folder;
+    path.append(folder.ends_with('/') ? "" : "/").append(name);
+    if (type == DT_LNK || (type == DT_UNKNOWN && is_link(path))) {
+      children.push_back({{std::move(path)}, S_IFLNK});
+    } else if (type == DT_REG && interest != nullptr &&
+               interest(name) == Interest::under_each_name) {
+      children.push_back({{std::move(path)}, S_IFREG});
+    } else {
+      children.push_back(look_at(dirfd(stream.get()), name, std::move(path)));
+    }
+  }
+  return children;
+}
+
 class FolderWalk {
  public:
-  std::vector<FolderEntry> run(const std::string& root) {
+  std::vector<FolderEntry> run(const std::string& root, InterestIn interest, ThreadPool& pool) {
     root_ = fs::canonical(root, ignored_);
-    pending_.push_back(root);
-    while (!pending_.empty() || !links_.empty()) {
+    add(look_at(AT_FDCWD, root, root));
+    while (!folders_.empty() || !links_.empty()) {
       // Links wait until every real name has been seen.
-      std::deque<std::string>& queue = pending_.empty() ? links_ : pending_;
-      const std::string path = std::move(queue.front());
-      queue.pop_front();
-      visit(path);
+      if (folders_.empty()) {
+        add(look_at(AT_FDCWD, links_.front(), links_.front()));
+        links_.pop_front();
+      }
+      const std::vector<std::string> level = std::exchange(folders_, {});
+      std::vector<std::vector<Child>> children(level.size());
+      pool.for_each(level.size(), [&](std::size_t index) {
+        children[index] = children_of(level[index], interest);
+      });
+      for (Child& child : children | std::views::join) add(std::move(child));
     }
     std::ranges::sort(entries_, {}, &FolderEntry::path);
     return std::move(entries_);
   }
 
  private:
-  void visit(const std::string& path) {
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) {
-      const bool dangling = errno == ENOENT || errno == ELOOP || errno == ENOTDIR;
-      entries_.push_back({path, last_system_error(), dangling});
-    } else if (seen_.emplace(status.st_dev, status.st_ino).second) {
-      if (S_ISREG(status.st_mode)) entries_.push_back({.path = path});
-      if (S_ISDIR(status.st_mode)) enter(path);
-    }
-  }
-
-  void enter(const std::string& folder) {
-    std::error_code error;
-    std::vector<fs::directory_entry> children;
-    for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator();
-         next.increment(error)) {
-      children.push_back(*next);
-    }
-    if (error) entries_.push_back({.path = folder, .error = error.message()});
-    std::ranges::sort(children);
-    for (const fs::directory_entry& child : children) {
-      if (!child.is_symlink(ignored_)) {
-        pending_.push_back(child.path());
-      } else if (!leads_above_root(child.path())) {
-        links_.push_back(child.path());
+  void add(Child child) {
+    if (child.type == S_IFLNK) {
+      if (!leads_above_root(child.entry.path)) links_.push_back(std::move(child.entry.path));
+    } else if (!child.identity || seen_.insert(*child.identity).second) {
+      if (child.type == S_IFDIR) {
+        folders_.push_back(std::move(child.entry.path));
+      } else if (child.type == 0 || child.type == S_IFREG) {
+        entries_.push_back(std::move(child.entry));
       }
     }
   }
@@ -74,9 +111,9 @@ class FolderWalk {
 
   fs::path root_;
   std::error_code ignored_;
-  std::deque<std::string> pending_;
+  std::vector<std::string> folders_;
   std::deque<std::string> links_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::set<FileIdentity> seen_;
   std::vector<FolderEntry> entries_;
 };
 
@@ -147,8 +184,10 @@ std::vector<std::string> list_names(const std::string& folder, bool deep) {
   return paths;
 }
 
-std::vector<FolderEntry> list_folder(const std::string& folder) {
-  return FolderWalk().run(folder);
+std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn interest,
+                                     ThreadPool* pool) {
+  ThreadPool alone(1);
+  return FolderWalk().run(folder, interest, pool == nullptr ? alone : *pool);
 }
 
 void write_file(const std::string& path, Bytes content) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/thread_pool.h"
 
 namespace gpuship {
 
@@ -40,9 +42,14 @@ std::optional<std::string> read_system_file(const std::string& path);
 // The paths of what is in `folder`, sorted. With `deep`, also of all below it, through no link.
 std::vector<std::string> list_names(const std::string& folder, bool deep);
 
+// In a file or a folder, by its name. To list a file only once takes a system call.
+enum class Interest : std::uint8_t { none, under_each_name, once };
+using InterestIn = Interest (*)(std::string_view name);
+
 // Every regular file below `folder`, sorted by path. Links are followed, and a file with several
 // names appears once, under a name that is no symbolic link if it has one.
-std::vector<FolderEntry> list_folder(const std::string& folder);
+std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn interest = nullptr,
+                                     ThreadPool* pool = nullptr);
 
 // For a file whose name gpuship chose; base/outputs.h is for those that the user names. It writes a
 // temporary file, reads it back and renames it, making folders as needed. A file that it replaces

@@ -1,55 +1,78 @@
 #include "base/magic_search.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gpuship {
 namespace {
 
 // The compiler turns these into SSE2 or NEON.
 using Lanes = char __attribute__((vector_size(16)));
-using Mask = signed char __attribute__((vector_size(16)));
-constexpr std::uint64_t kStride = 4 * sizeof(Lanes);
+using WideLanes = char __attribute__((vector_size(32)));
+constexpr std::uint64_t kStride = 64;
 // The second byte that is compared. Neighbouring bytes agree too often in code and text.
 constexpr std::uint64_t kGap = 3;
 
-struct Probe {
-  Lanes first;
-  Lanes later;
-};
-using Probes = std::array<Probe, std::tuple_size_v<Magics>>;
-
-bool may_hold_magic(Bytes block, const Probes& probes) {
-  Mask hits{};
-#pragma GCC unroll 4
-  for (std::uint64_t offset = 0; offset < kStride; offset += sizeof(Lanes)) {
-    const auto first = block.read<Lanes>(offset, "data");
-    const auto later = block.read<Lanes>(offset + kGap, "data");
-#pragma GCC unroll 6
-    for (const Probe& probe : probes) hits |= (first == probe.first) & (later == probe.later);
+// The first block, from this one on, in which a magic may start or which is too near the end.
+template <typename Vector>
+[[gnu::always_inline]] inline std::uint64_t skip_blocks(Bytes bytes, std::uint64_t block,
+                                                        std::uint64_t end, const Magics& magics) {
+  std::array<Vector, std::tuple_size_v<Magics>> firsts{};
+  auto laters = firsts;
+  for (std::size_t index = 0; index < magics.size(); ++index) {
+    firsts[index] += magics[index][0];
+    laters[index] += magics[index][kGap];
   }
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-  return (halves[0] | halves[1]) != 0;
+  for (; block < end && bytes.holds(block, kStride + kGap); block += kStride) {
+    const std::string_view text = bytes.slice(block, kStride + kGap, "data").text();
+    Vector hits{};
+#pragma GCC unroll 4
+    for (std::uint64_t offset = 0; offset < kStride; offset += sizeof(Vector)) {
+      // A wide vector may not pass through a function that is compiled without AVX2.
+      Vector first;
+      Vector later;
+      std::memcpy(&first, &text[offset], sizeof(Vector));
+      std::memcpy(&later, &text[offset + kGap], sizeof(Vector));
+#pragma GCC unroll 6
+      for (std::size_t index = 0; index < firsts.size(); ++index)
+        hits |= (first == firsts[index]) & (later == laters[index]);
+    }
+    std::array<std::uint64_t, sizeof(Vector) / sizeof(std::uint64_t)> words{};
+    std::memcpy(words.data(), &hits, sizeof(hits));
+    if (std::accumulate(words.begin(), words.end(), std::uint64_t{0}, std::bit_or()) != 0) break;
+  }
+  return block;
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] std::uint64_t skip_with_avx2(Bytes bytes, std::uint64_t block,
+                                                     std::uint64_t end, const Magics& magics) {
+  return skip_blocks<WideLanes>(bytes, block, end, magics);
+}
+#endif
+
+std::uint64_t skip(Bytes bytes, std::uint64_t block, std::uint64_t end, const Magics& magics) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") != 0) return skip_with_avx2(bytes, block, end, magics);
+#endif
+  return skip_blocks<Lanes>(bytes, block, end, magics);
 }
 
 }  // namespace
 
 std::vector<std::uint64_t> find_magics(Bytes bytes, std::uint64_t begin, std::uint64_t end,
                                        const Magics& magics) {
-  Probes probes{};
-  std::ranges::transform(magics, probes.begin(), [](std::string_view magic) {
-    return Probe{Lanes{} + magic[0], Lanes{} + magic[kGap]};
-  });
+  std::array<bool, 256> is_first{};
+  for (const std::string_view magic : magics)
+    is_first.at(static_cast<unsigned char>(magic[0])) = true;
   const std::string_view text = bytes.text();
   std::vector<std::uint64_t> found;
-  for (std::uint64_t block = begin; block < end; block += kStride) {
-    if (bytes.holds(block, kStride + kGap) &&
-        !may_hold_magic(bytes.slice(block, kStride + kGap, "data"), probes)) {
-      continue;
-    }
+  for (std::uint64_t block = begin; (block = skip(bytes, block, end, magics)) < end;
+       block += kStride) {
     for (std::uint64_t offset = block; offset < std::min(block + kStride, end); ++offset) {
-      const std::string_view here = text.substr(offset);
+      if (!is_first[static_cast<unsigned char>(text[offset])]) continue;
       const auto starts_here = [&](std::string_view magic) {
-        return here[0] == magic[0] && here.starts_with(magic);
+        return text.substr(offset).starts_with(magic);
       };
       if (std::ranges::any_of(magics, starts_here)) found.push_back(offset);
     }

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -31,6 +32,12 @@ void report_lost_mapping(int /*signal*/) {
 }  // namespace
 
 void prepare_process() {
+#ifdef __GLIBC__
+  // By default each thread gives memory back and faults it in again for every file.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): there is one thread yet
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TOP_PAD, 1 << 20);          // NOLINT(concurrency-mt-unsafe)
+#endif
   // A parent may have left SIGPIPE ignored, and `gpuship list | head` should end quietly.
   static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
   // A file size limit then shows as a failed write, which has a message.

@@ -7,7 +7,7 @@
 
 namespace gpuship {
 
-// Sets signal handling and the stack size of threads. Call it first in main.
+// Sets signal handling, the allocator and the stack size of threads. Call it first in main.
 void prepare_process();
 
 unsigned usable_cores();

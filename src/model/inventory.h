@@ -313,6 +313,9 @@ Enum value_named(std::string_view name, Enum last) {
   refuse_unknown_name(name);
 }
 
+// How much of a file's code has to be decoded for its verdict.
+enum class Effort : std::uint8_t { one_kernel, sample_of_names, all };
+
 // Until shown otherwise, a module is taken to matter.
 inline bool may_hold_code(const Module& module) {
   return module.content != Content::nothing;

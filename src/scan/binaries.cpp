@@ -31,9 +31,13 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
     case FileKind::host_coff: {
       const object::Program program = kind == FileKind::host_elf ? object::read_elf_program(file)
                                                                  : object::read_coff_program(file);
-      read_host_file(program, work, binary);
+      read_host_file(program, work, binary, options);
       if (options.on_host_file) options.on_host_file(path, program);
-      if (const auto compiler = run_time_compiler(program, path, binary.modules.empty())) {
+      // A compiler that is called from a file with kernels is no way around those.
+      const bool is_moot = options.for_verdicts &&
+                           std::ranges::count(binary.modules, Role::registered, &Module::role) > 0;
+      if (const auto compiler =
+              is_moot ? std::nullopt : run_time_compiler(program, path, binary.modules.empty())) {
         contents.remarks.push_back(
             {Remark::Kind::compiles_at_run_time, path, std::string(*compiler)});
       }

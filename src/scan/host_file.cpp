@@ -11,6 +11,7 @@
 #include "formats/nvidia/fatbin.h"
 #include "model/placement.h"
 #include "scan/embedded.h"
+#include "scan/image.h"
 #include "scan/slim_record.h"
 
 namespace gpuship::scan {
@@ -30,6 +31,11 @@ constexpr std::uint32_t kLinkedVersion = 2;
 
 constexpr std::string_view kKpackSection = ".rocm_kpack_ref";
 
+bool is_for_gpu_code(const Program::Section& section) {
+  return section.name == "__nv_relfatbin" || section.name == ".nv_fatbin" ||
+         section.name == ".hip_fatbin" || section.name == ".llvm.offloading";
+}
+
 std::vector<Module> read_section(const Program::Section& section, const Work& work) {
   const bool prelink = section.name == "__nv_relfatbin";
   if (prelink || section.name == ".nv_fatbin") {
@@ -45,6 +51,19 @@ std::vector<Module> read_section(const Program::Section& section, const Work& wo
   return section.data && !bundle_entry && section.name != kSlimRecordSection
              ? find_embedded(section.content, work)
              : std::vector<Module>();
+}
+
+void add_modules(const std::vector<const Program::Section*>& sections, const Work& work,
+                 Binary& binary) {
+  std::vector<std::vector<Module>> found(sections.size());
+  work.pool.for_each(found.size(), [&](std::size_t index) {
+    const Program::Section& section = *sections[index];
+    found[index] = at_place([&] { return fmt::format("section {}", section.name); },
+                            [&] { return read_section(section, work); });
+    for (Module& module : found[index]) module.section = section.name;
+  });
+  for (std::vector<Module>& part : found)
+    std::ranges::move(part, std::back_inserter(binary.modules));
 }
 
 // An object from `hipcc -fgpu-rdc` has a section for each target, named after its bundle entry.
@@ -105,6 +124,22 @@ void apply_wrappers(const Program& program, std::size_t section, std::vector<Mod
   }
 }
 
+// Without one, what the file's own code hands to the driver may be all that it has.
+bool shows_a_kernel(const Program& program, const std::vector<Module>& modules) {
+  return !program.file.empty() && std::ranges::any_of(modules, [&](const Module& module) {
+    return !module.images.empty() && can_decode(module.images.front()) &&
+           start_shows_kernel(program.file, module.images.front());
+  });
+}
+
+bool has_all_registered(const Program& program, const std::vector<Module>& modules) {
+  std::set<std::uint64_t> offsets;
+  for (const Module& module : modules) offsets.insert(module.offset);
+  return std::ranges::all_of(wrapper_pointers(program), [&](const WrapperPointer& pointer) {
+    return offsets.contains(pointer.container);
+  });
+}
+
 void add_kpack_modules(const Program& program, const std::set<std::uint32_t>& indexes,
                        Binary& binary) {
   if (indexes.empty()) return;
@@ -125,7 +160,8 @@ void add_kpack_modules(const Program& program, const std::set<std::uint32_t>& in
 
 }  // namespace
 
-void read_host_file(const Program& program, const Work& work, Binary& binary) {
+void read_host_file(const Program& program, const Work& work, Binary& binary,
+                    const Options& options) {
   binary.format = program.kind == Program::Kind::object ? FileFormat::object : FileFormat::library;
   if (program.kind == Program::Kind::executable) binary.format = FileFormat::executable;
   binary.host = program.cpu;
@@ -135,23 +171,21 @@ void read_host_file(const Program& program, const Work& work, Binary& binary) {
   // kpack cuts whole pages out of .hip_fatbin and may leave the rest behind.
   const bool emptied =
       std::ranges::count(program.sections, kKpackSection, &Program::Section::name) > 0;
-  std::vector<const Program::Section*> worth_reading;
+  std::vector<const Program::Section*> usual;
+  std::vector<const Program::Section*> others;
   std::uint64_t total = 0;
   for (const Program::Section& section : program.sections) {
     total += section.content.size();
     if (total > binary.bytes) throw InputError("the sections overlap: corrupt");
-    if (section.content.size() >= 16 && !(emptied && section.name == ".hip_fatbin"))
-      worth_reading.push_back(&section);
+    if (section.content.size() >= 16 && !(emptied && section.name == ".hip_fatbin") &&
+        !(options.for_verdicts && section.instructions))
+      (is_for_gpu_code(section) ? usual : others).push_back(&section);
   }
-  std::vector<std::vector<Module>> found(worth_reading.size());
-  work.pool.for_each(found.size(), [&](std::size_t index) {
-    const Program::Section& section = *worth_reading[index];
-    found[index] = at_place([&] { return fmt::format("section {}", section.name); },
-                            [&] { return read_section(section, work); });
-    for (Module& module : found[index]) module.section = section.name;
-  });
-  for (std::vector<Module>& part : found)
-    std::ranges::move(part, std::back_inserter(binary.modules));
+  add_modules(usual, work, binary);
+  // Each wrapper has to lead to a module, and one may be in any section.
+  if (!options.effort || options.effort(binary.path, binary.modules) == Effort::all ||
+      !shows_a_kernel(program, binary.modules) || !has_all_registered(program, binary.modules))
+    add_modules(others, work, binary);
   add_unbundled_module(program, binary.modules);
   std::ranges::stable_sort(binary.modules, {}, &Module::offset);
 

@@ -3,11 +3,13 @@
 #include "base/work.h"
 #include "formats/object/program.h"
 #include "model/inventory.h"
+#include "scan/scan.h"
 
 namespace gpuship::scan {
 
 // Fills in the binary from a host file: both vendors' modules, in file order and with their roles.
-void read_host_file(const object::Program& program, const Work& work, Binary& binary);
+void read_host_file(const object::Program& program, const Work& work, Binary& binary,
+                    const Options& options = {});
 
 // As file offsets: the pointer in a wrapper that a runtime is handed, and the container it leads
 // to.

@@ -150,8 +150,14 @@ std::optional<std::string_view> run_time_compiler(Bytes python_source) {
       {"nvrtcCompileProgram(", "NVRTC"},
       {"extra_cuda_cflags", "nvcc"},  // an argument of torch.utils.cpp_extension.load
   }};
+  const std::string_view text = python_source.text();
+  // memmem is slow with a short mark, and these start with a character that is rare.
+  const auto has = [&](std::string_view mark) {
+    if (mark.front() != '@' && mark.front() != 'R') return contains(text, mark);
+    return text.find(mark) != std::string_view::npos;
+  };
   for (const auto& [mark, framework] : kMarks) {
-    if (contains(python_source.text(), mark)) return framework;
+    if (has(mark)) return framework;
   }
   return std::nullopt;
 }

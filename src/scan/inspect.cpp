@@ -7,6 +7,7 @@
 #include "scan/inspect.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -38,6 +39,11 @@ class Inspector {
 
   void run() {
     for (const Place& place : places_) pool_names(*place.module);
+    if (const Effort needed = effort(); needed != Effort::all) {
+      learn_a_sample(needed == Effort::sample_of_names);
+      // It may have turned out that the modules which load are empty.
+      if (effort() <= needed) return;
+    }
     read_wanted_images();
     for_each_loadable([&](const Place& place) { learn_stubs(place); });
     for_each_loadable([&](const Place& place) { learn_content(place); });
@@ -49,6 +55,34 @@ class Inspector {
   }
 
  private:
+  Effort effort() const {
+    if (!options_.effort || places_.empty() || places_.front().owner != places_.back().owner)
+      return Effort::all;
+    const Binary& binary = places_.front().owner->binary;
+    return options_.effort(binary.path, binary.modules);
+  }
+
+  // Enough of each list of targets to show that it has kernels, and more than a probe.
+  void learn_a_sample(bool with_names) {
+    struct Sample {
+      std::size_t modules = 0;
+      std::set<std::string_view> kernels;
+    };
+    std::map<std::pair<Role, std::vector<std::string>>, Sample> samples;
+    std::vector<Place> places = places_;
+    std::ranges::stable_sort(places, {}, [](const Place& place) { return place.module->bytes; });
+    for (const Place& place : places) {
+      Sample& sample = samples[{place.module->role, target_names({place.module})}];
+      if (with_names ? sample.modules > 1 && sample.kernels.size() > 1 : sample.modules > 0)
+        continue;
+      learn_content(place);
+      if (with_names) learn_names(place);
+      sample.modules += place.module->content == Content::kernels ? 1 : 0;
+      sample.kernels.insert(place.module->kernel_names.begin(), place.module->kernel_names.end());
+    }
+    learn_toolkit();
+  }
+
   // Those that a slimmed file's record restored.
   void pool_names(Module& module) {
     for (auto* names : {&module.kernel_names, &module.linkage.defined, &module.linkage.needed}) {
@@ -117,7 +151,8 @@ class Inspector {
     }
     std::vector<Job> jobs;
     for (const Place& place : places_) {
-      const bool verify = total <= kVerifyAllBytes && place.module->role != Role::host_picked;
+      const bool verify = total <= kVerifyAllBytes && !options_.for_verdicts &&
+                          place.module->role != Role::host_picked;
       for (Image& image : place.module->images) {
         const bool wanted = options_.wants && options_.wants(*place.module, image);
         if (!can_decode(image) || (!wanted && !verify)) continue;
@@ -222,7 +257,7 @@ class Inspector {
   void learn_names(const Place& place) {
     Module& module = *place.module;
     if ((module.content != Content::kernels && module.role != Role::prelink) ||
-        (module.original && !module.kernel_names.empty()))
+        !module.kernel_names.empty())
       return;
     for (Image* image : smallest_first(module)) {
       read_image(place, *image);

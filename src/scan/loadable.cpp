@@ -20,7 +20,8 @@ bool is_name_character(char c) {
 
 bool can_open_libraries(const Program& program) {
   return std::ranges::any_of(program.sections, [&](const Program::Section& section) {
-    return section.names &&
+    // Nothing looks dlopen up by its name, and .rodata can be huge.
+    return section.names && section.name != ".rodata" &&
            contains(section.content.text(), program.windows ? "LoadLibrary" : "dlopen");
   });
 }

@@ -6,6 +6,7 @@
 #include "base/nested_path.h"
 #include "formats/python/source.h"
 #include "model/library_names.h"
+#include "scan/identify.h"
 #include "scan/python_uses.h"
 #include "scan/records.h"
 
@@ -53,6 +54,24 @@ std::map<const Package*, PythonScope> scopes_to_read(Contents& contents, const O
   return scopes;
 }
 
+// One file that compiles kernels is enough to know that of its package.
+std::vector<Remark> first_compilers(
+    const std::map<const Package*, std::vector<const TextFile*>>& unread, ThreadPool& pool) {
+  std::vector<const std::vector<const TextFile*>*> lists;
+  for (const auto& [owner, texts] : unread) lists.push_back(&texts);
+  std::vector<Remark> remarks(lists.size());
+  pool.for_each(lists.size(), [&](std::size_t index) {
+    for (const TextFile* text : *lists[index]) {
+      const auto compiler = run_time_compiler(text->read().bytes());
+      if (!compiler) continue;
+      remarks[index] = {Remark::Kind::compiles_at_run_time, text->path, std::string(*compiler)};
+      return;
+    }
+  });
+  std::erase_if(remarks, [](const Remark& remark) { return remark.path.empty(); });
+  return remarks;
+}
+
 }  // namespace
 
 void find_packages(Contents& contents, ThreadPool& pool, Inventory& inventory) {
@@ -60,15 +79,26 @@ void find_packages(Contents& contents, ThreadPool& pool, Inventory& inventory) {
   std::vector<Package>& packages = records.packages;
   const Owners owners(packages);
   std::map<const Package*, PythonScope> scopes = scopes_to_read(contents, owners);
+  std::map<const Package*, std::vector<const TextFile*>> unread;
   for (const TextFile& text : contents.texts) {
     if (!text.path.ends_with(".py")) continue;
     const Package* owner = owners.of(text.path);
     if (const auto scope = scopes.find(owner); scope != scopes.end())
       scope->second.sources.push_back(&text);
+    if (text.is_unread && !is_a_test(text.path)) unread[owner].push_back(&text);
     if (is_installed(owner) && base_name(text.path) == "version.py")
       read_declared_toolkit(text, packages[owner - packages.data()]);
   }
-  for (const auto& [owner, scope] : scopes) find_python_uses(scope, pool);
+  for (Remark& remark : first_compilers(unread, pool)) {
+    records.with_code.insert(std::ranges::find(contents.texts, remark.path, &TextFile::path)->path);
+    records.remarks.push_back(std::move(remark));
+  }
+  std::vector<const PythonScope*> largest_first;
+  for (const auto& [owner, scope] : scopes) largest_first.push_back(&scope);
+  std::ranges::stable_sort(largest_first, std::greater(),
+                           [](const PythonScope* scope) { return scope->sources.size(); });
+  pool.for_each(largest_first.size(),
+                [&](std::size_t index) { find_python_uses(*largest_first[index], pool); });
 
   for (Package& package : packages) {
     std::erase_if(package.files,
@@ -80,7 +110,7 @@ void find_packages(Contents& contents, ThreadPool& pool, Inventory& inventory) {
     }
   }
   inventory.file_conflicts = std::move(records.conflicts);
-  std::ranges::move(records.faults, std::back_inserter(contents.remarks));
+  std::ranges::move(records.remarks, std::back_inserter(contents.remarks));
 }
 
 }  // namespace gpuship::scan

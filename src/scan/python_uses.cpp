@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "base/nested_path.h"
 #include "base/text.h"
@@ -71,8 +73,10 @@ struct PythonModule {
   std::string path;    // by module_path
   std::string folder;  // that its relative imports start from
   std::string_view file;
+  std::string_view top;  // the outermost package that it is in, or else itself
   std::vector<Mention> mentions;
-  std::set<std::string, std::less<>> functions;              // that have any
+  std::map<std::string, std::vector<std::size_t>, std::less<>> by_function;  // its mentions
+  std::set<std::size_t> in_sight;                            // all that it imports anywhere
   std::vector<std::vector<std::size_t>> imported;            // by each mention
   std::vector<std::pair<std::size_t, Loadable*>> libraries;  // with the mention of each
 };
@@ -89,15 +93,20 @@ class ImportGraph {
       by_path_.emplace(path, modules_.size() - 1);
       if (is_package) packages_.insert(path);
     }
-    for (Loadable* library : scope.libraries)
-      extensions_.emplace(libraries_.emplace_back(LibraryNames{library}).module, library);
+    for (Loadable* library : scope.libraries) {
+      const LibraryNames& names = libraries_.emplace_back(LibraryNames{library});
+      extensions_.emplace(names.module, library);
+      stems_.insert(names.stem);
+      starts_.insert(names.name.substr(0, 2));
+      if (names.stem.starts_with("lib")) stems_.insert(names.stem.substr(3));
+    }
     pool.for_each(sources.size(),
                   [&](std::size_t index) { read(*sources[index], modules_[index]); });
   }
 
   void give_uses() {
     for (std::size_t index = 0; index < modules_.size(); ++index) {
-      if (top_of(modules_[index]) == modules_[index].path) reach(index, "");
+      if (modules_[index].top == modules_[index].path) reach(index, "");
     }
     // NOLINTNEXTLINE(modernize-loop-convert): following one adds others
     for (std::size_t next = 0; next < queue_.size(); ++next) follow(queue_[next]);
@@ -119,8 +128,18 @@ class ImportGraph {
  private:
   using Code = std::pair<std::size_t, std::string_view>;  // a module's top level, or a function
 
+  bool may_be_a_library(std::string_view name) const {
+    const std::size_t wildcard = name.find('*');
+    return stems_.contains(name.substr(0, name.find('.'))) ||
+           stems_.contains(name.substr(name.rfind('.') + 1)) ||
+           (wildcard != std::string_view::npos && wildcard >= 2 &&
+            starts_.contains(name.substr(0, 2)));
+  }
+
   void read(const TextFile& text, PythonModule& module) const {
-    for (Mention& mention : python::read_source(text.read().bytes()).mentions) {
+    module.top = top_of(module);
+    const auto is_wanted = [&](std::string_view name) { return may_be_a_library(base_name(name)); };
+    for (Mention& mention : python::read_source(text.read().bytes(), is_wanted).mentions) {
       const std::size_t before = module.libraries.size();
       std::vector<std::size_t> imported;
       if (mention.kind == Mention::Kind::import) {
@@ -135,13 +154,13 @@ class ImportGraph {
       const bool is_plain_call =
           mention.kind == Mention::Kind::call && mention.guard <= Guard::rethrown;
       if (imported.empty() && module.libraries.size() == before && !is_plain_call) continue;
-      module.functions.insert(mention.function);
+      module.by_function[mention.function].push_back(module.mentions.size());
+      for (const std::size_t other : imported) module.in_sight.insert(other);
       module.mentions.push_back(std::move(mention));
       module.imported.push_back(std::move(imported));
     }
   }
 
-  // The outermost package that it is in, or else the module itself.
   std::string_view top_of(const PythonModule& module) const {
     std::string_view top = module.path;
     for (std::string_view folder = module.folder; !folder.empty(); folder = above(folder)) {
@@ -150,13 +169,13 @@ class ImportGraph {
     return top;
   }
 
-  std::string_view place_of(const PythonModule& module) const {
-    return module.file.substr(above(top_of(module)).size());
+  static std::string_view place_of(const PythonModule& module) {
+    return module.file.substr(above(module.top).size());
   }
 
   // Each package on the way is imported too. Notes an extension among them as the next mention's.
   std::vector<std::size_t> resolve(std::string_view name, PythonModule& from) const {
-    std::string path(above(top_of(from)));
+    std::string path(above(from.top));
     if (strip_prefix(name, ".")) path = from.folder;
     while (strip_prefix(name, ".")) path.resize(above(path).size());
     std::vector<std::size_t> found;
@@ -181,20 +200,22 @@ class ImportGraph {
   void follow(Code code) {
     const auto [index, function] = code;
     const PythonModule& module = modules_[index];
-    std::set<std::size_t> in_sight = {index};
+    const auto own = module.by_function.find(function);
+    if (own == module.by_function.end()) return;
     std::set<std::string_view> calls;
-    for (std::size_t at = 0; at < module.mentions.size(); ++at) {
+    for (const std::size_t at : own->second) {
       const Mention& mention = module.mentions[at];
-      in_sight.insert(module.imported[at].begin(), module.imported[at].end());
-      if (mention.function != function || mention.guard > Guard::rethrown) continue;
+      if (mention.guard > Guard::rethrown) continue;
       for (const std::size_t imported : module.imported[at]) reach(imported, "");
       if (mention.kind == Mention::Kind::call) calls.insert(mention.name);
     }
-    for (const std::size_t other : in_sight) {
+    const auto call_into = [&](std::size_t other) {
       for (const std::string_view name : calls) {
-        if (modules_[other].functions.contains(name)) reach(other, name);
+        if (modules_[other].by_function.contains(name)) reach(other, name);
       }
-    }
+    };
+    call_into(index);
+    std::ranges::for_each(module.in_sight, call_into);
   }
 
   static Use use_of(const Mention& mention) {
@@ -238,9 +259,11 @@ class ImportGraph {
 
   std::vector<LibraryNames> libraries_;
   std::vector<PythonModule> modules_;
-  std::map<std::string, std::size_t, std::less<>> by_path_;
+  std::unordered_set<std::string_view> stems_;
+  std::unordered_set<std::string_view> starts_;  // the first two characters of each name
+  std::unordered_map<std::string, std::size_t> by_path_;
   std::set<std::string, std::less<>> packages_;
-  std::multimap<std::string, Loadable*> extensions_;
+  std::unordered_multimap<std::string, Loadable*> extensions_;
   std::set<Code> reached_;
   std::vector<Code> queue_;
 };

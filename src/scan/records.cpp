@@ -261,13 +261,13 @@ Records read_records(const Contents& contents, ThreadPool& pool) {
       records.packages[index] = list != nullptr ? reader.read_installed(*list, claims[index])
                                                 : reader.read_package_file(package_files[index]);
     } catch (const InputError& error) {
-      records.faults[index] = {
+      records.remarks[index] = {
           Remark::Kind::bad_metadata,
           std::string(list != nullptr ? list->path : package_files[index]),
           fmt::format("does not say which files make a package, since {}", error.what())};
     }
   });
-  std::erase_if(records.faults, [](const Remark& fault) { return fault.path.empty(); });
+  std::erase_if(records.remarks, [](const Remark& fault) { return fault.path.empty(); });
   find_conflicts(claims, contents, records);
   return records;
 }

@@ -16,7 +16,7 @@ bool is_package_record(std::string_view path);
 struct Records {
   std::vector<Package> packages;  // with their Python source among their files
   std::vector<FileConflict> conflicts;
-  std::vector<Remark> faults;
+  std::vector<Remark> remarks;
   std::set<std::string_view> with_code;  // points into the contents
 };
 

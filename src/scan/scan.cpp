@@ -74,8 +74,11 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
   Workspace workspace;
   const auto read = [&](const Job& job) {
     if (!job.entry.error.empty()) return unlisted(job.entry);
+    if (options.for_verdicts && !job.asked_for && job.entry.path.ends_with(".py"))
+      return Contents{.texts = {{.path = job.entry.path, .is_unread = true}}};
     try {
-      const Buffer file = source->read(job.entry.path);
+      const Buffer file =
+          job.asked_for ? source->read(job.entry.path) : source::read_file(job.entry.path);
       Budget budget(options.limits, file.bytes().size());
       if (job.asked_for) inventories[job.input].download_bytes = file.bytes().size();
       Contents contents = descend(job.entry.path, job.asked_for, file, options, *names,
@@ -100,9 +103,22 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
   }
 }
 
+// Half of an environment's files are headers, sources and caches.
+Interest interest_for_verdicts(std::string_view name) {
+  static const std::set<std::string_view> never = {".h",   ".hpp", ".cuh",  ".inl", ".inc", ".c",
+                                                   ".cc",  ".cpp", ".cu",   ".pyc", ".pyi", ".pxd",
+                                                   ".pyx", ".md",  ".html", ".js"};
+  if (name.ends_with(".py")) return Interest::under_each_name;
+  const bool is_never =
+      name == "__pycache__" || never.contains(name.substr(std::min(name.rfind('.'), name.size())));
+  return is_never ? Interest::none : Interest::once;
+}
+
 // False if it is no folder.
-bool add_jobs_in(const std::string& folder, std::size_t input, std::vector<Job>& jobs) {
-  auto entries = source::files_in(folder);
+bool add_jobs_in(const std::string& folder, std::size_t input, const Options& options,
+                 ThreadPool& pool, std::vector<Job>& jobs) {
+  auto entries =
+      source::files_in(folder, options.for_verdicts ? interest_for_verdicts : nullptr, &pool);
   if (!entries) return false;
   for (FolderEntry& entry : *entries) jobs.push_back({input, std::move(entry), false});
   return true;
@@ -130,7 +146,7 @@ std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Option
   std::vector<Inventory> inventories;
   std::vector<Job> jobs;
   for (const std::string& input : inputs) {
-    if (!add_jobs_in(input, inventories.size(), jobs))
+    if (!add_jobs_in(input, inventories.size(), options, pool, jobs))
       jobs.push_back({inventories.size(), {.path = input}, true});
     inventories.push_back({.artifact = input});
   }
@@ -143,7 +159,7 @@ Inventory scan_together(const std::string& name, const std::vector<std::string>&
   std::vector<Inventory> inventories = {{.artifact = name}};
   std::vector<Job> jobs;
   for (const std::string& path : paths) {
-    if (!add_jobs_in(path, 0, jobs)) jobs.push_back({0, {.path = path}, true});
+    if (!add_jobs_in(path, 0, options, pool, jobs)) jobs.push_back({0, {.path = path}, true});
   }
   run_jobs(std::move(jobs), options, pool, progress, inventories);
   return std::move(inventories.front());

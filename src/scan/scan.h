@@ -29,6 +29,10 @@ struct Options {
   std::function<void(const std::string& path, const object::Program&)> on_host_file;
   bool find_opened_libraries = false;
   bool read_symbols = false;
+  // Only verdicts are wanted, and no proof that each byte is sound, so less is read.
+  bool for_verdicts = false;
+  // By the headers of a file's modules. Unset means all.
+  std::function<Effort(std::string_view path, std::span<const Module> modules)> effort;
   // Whether to decode an image of each of a file's modules for its kernels' names. Unset means yes.
   std::function<bool(std::span<const Module* const>)> wants_names;
   // For a caller that reads the inputs too. One is made if this is null.

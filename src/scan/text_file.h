@@ -12,6 +12,7 @@ namespace gpuship::scan {
 struct TextFile {
   std::string path;
   std::optional<Buffer> kept;  // unless it can be read from disk again
+  bool is_unread = false;      // nothing has looked for a run-time compiler in it yet
 
   // Throws InputError.
   Buffer read() const { return kept ? *kept : source::read_file(path); }

@@ -36,9 +36,10 @@ std::string read_text(const std::string& name, std::uint64_t most_bytes) {
   return decode_saved_text(file.bytes());
 }
 
-std::optional<std::vector<FolderEntry>> files_in(const std::string& name) {
+std::optional<std::vector<FolderEntry>> files_in(const std::string& name, InterestIn interest,
+                                                 ThreadPool* pool) {
   if (!is_folder(name)) return std::nullopt;
-  return list_folder(name);
+  return list_folder(name, interest, pool);
 }
 
 Buffer Inputs::read(const std::string& name) {

@@ -24,7 +24,9 @@ ByteSource open(const std::string& name);
 std::string read_text(const std::string& name, std::uint64_t most_bytes);
 
 // The files that a folder stands for; nothing if `name` is no folder.
-std::optional<std::vector<FolderEntry>> files_in(const std::string& name);
+std::optional<std::vector<FolderEntry>> files_in(const std::string& name,
+                                                 InterestIn interest = nullptr,
+                                                 ThreadPool* pool = nullptr);
 
 // The inputs of one run, by the names that the user gave them. Safe to use from several threads.
 class Inputs {

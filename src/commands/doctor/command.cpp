@@ -7,6 +7,7 @@
 #include "commands/doctor/system.h"
 #include "commands/gate.h"
 #include "compat/catalog/software.h"
+#include "compat/effort.h"
 #include "findings/gate.h"
 
 namespace gpuship::doctor {
@@ -65,7 +66,13 @@ int run(const CommonFlags& common, const Flags& flags) {
   apply_system_flags(flags.system, search.system);
 
   ThreadPool pool(common.jobs);
-  const scan::Options scan_options{.limits = flags.limits, .read_symbols = true};
+  const scan::Options scan_options{
+      .limits = flags.limits,
+      .read_symbols = true,
+      .for_verdicts = true,
+      .effort = [&](std::string_view path, std::span<const Module> modules) {
+        return compat::effort_for(path, modules, options.settings.gpus, catalog);
+      }};
   std::vector<Inventory> inventories;
   inventories.push_back(
       scan_together_with_progress(environment.name, environment.paths, scan_options, pool));

@@ -83,7 +83,8 @@ Program read_elf_program(Bytes file) {
   for (const ElfSection& section : elf->sections()) {
     // .rodata has the names of functions that are looked up with dlsym.
     program.sections.push_back({section.name, elf->content(section), is_data(section),
-                                section.header.sh_type == SHT_STRTAB || section.name == ".rodata"});
+                                section.header.sh_type == SHT_STRTAB || section.name == ".rodata",
+                                (section.header.sh_flags & SHF_EXECINSTR) != 0});
   }
   if (program.sections.empty()) {
     for (const Elf64_Phdr& segment : elf->segments()) {

@@ -21,6 +21,7 @@ struct Program {
     Bytes content;
     bool data = false;   // may hold whatever the programmer embedded
     bool names = false;  // holds the names of functions that the file calls
+    bool instructions = false;
   };
 
   // The file offset that each 8-byte pointer at `fields` in a section leads to, wherever the format

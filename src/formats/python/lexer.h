@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Token {
   std::uint32_t depth = 0;  // of the brackets around it
 
   bool is(std::string_view word) const {
-    return (kind == Kind::word || kind == Kind::mark) && spelling == word;
+    return spelling.size() == word.size() && !is_string() && spelling.front() == word.front() &&
+           (word.size() == 1 || spelling == word);
   }
   bool is_string() const { return kind == Kind::text || kind == Kind::formatted_text; }
 };
@@ -34,6 +36,9 @@ class Lexer {
 
   // False at the end.
   bool next(LogicalLine& line);
+  // Passes over the lines that are indented by more than `indent`, many times faster than `next`,
+  // unless they have the word "import" or a string that `is_wanted`.
+  void skip_block(std::size_t indent, const std::function<bool(const Token&)>& is_wanted);
 
  private:
   char peek(std::size_t ahead = 0) const {
@@ -42,6 +47,7 @@ class Lexer {
   bool skip_line_end();
   void skip_comment();
   std::size_t read_indent();
+  bool skip_logical_line(const std::function<bool(const Token&)>& is_wanted);
   Token read_token(unsigned nesting);
   Token read_string(bool formatted, unsigned nesting);
   void skip_field(unsigned nesting);

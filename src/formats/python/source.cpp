@@ -16,8 +16,9 @@ using Tokens = std::span<const Token>;
 
 constexpr std::size_t kLongestFileName = 255;
 
-bool is_any_of(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return token.is(word); });
+template <typename... Words>
+bool is_any_of(const Token& token, const Words&... words) {
+  return (token.is(words) || ...);
 }
 
 Tokens::iterator find_outside_brackets(Tokens tokens, std::string_view mark) {
@@ -30,11 +31,9 @@ bool asks_only_for_the_system(Tokens test) {
   return std::ranges::all_of(test, [](const Token& token) {
     if (token.kind != Token::Kind::word) return token.spelling != "__main__";
     return is_digit(token.spelling.front()) ||
-           is_any_of(token, {"and",      "or",          "not",     "in",         "is",
-                             "None",     "True",        "sys",     "os",         "platform",
-                             "name",     "system",      "machine", "startswith", "version_info",
-                             "__name__", "__package__", "torch",   "cuda",       "is_available",
-                             "version",  "hip"});
+           is_any_of(token, "and", "or", "not", "in", "is", "None", "True", "sys", "os", "platform",
+                     "name", "system", "machine", "startswith", "version_info", "__name__",
+                     "__package__", "torch", "cuda", "is_available", "version", "hip");
   });
 }
 
@@ -44,13 +43,15 @@ bool asks_for_a_switch(Tokens test) {
     const bool is_constant =
         std::ranges::none_of(token.spelling, [](char c) { return c >= 'a' && c <= 'z'; });
     return token.kind != Token::Kind::word || is_constant ||
-           is_any_of(token, {"os", "environ", "getenv", "get"});
+           is_any_of(token, "os", "environ", "getenv", "get");
   });
 }
 
 // Empty for prose, and for what is too long.
 std::string as_file_pattern(const Token& token) {
   if (token.spelling.size() > kLongestFileName) return {};
+  if (token.spelling.find('{') == std::string_view::npos)
+    return std::ranges::any_of(token.spelling, is_space) ? "" : std::string(token.spelling);
   std::string pattern;
   unsigned depth = 0;
   for (const char c : token.spelling) {
@@ -64,9 +65,22 @@ std::string as_file_pattern(const Token& token) {
 
 class Parser {
  public:
+  explicit Parser(const IsWanted& is_wanted) : is_wanted_(is_wanted) {}
+
   Source parse(std::string_view text) {
     Lexer lexer(text);
-    for (LogicalLine line; lexer.next(line);) read_line(line);
+    const std::function<bool(const Token&)> is_mention = [&](const Token& token) {
+      return !wanted_pattern(token).empty();
+    };
+    for (LogicalLine line; lexer.next(line);) {
+      read_line(line);
+      // Most source is in methods, whose calls do not count.
+      const bool starts_method =
+          function() == kInnerFunction && blocks_.back().indent == line.indent &&
+          line.tokens.back().is(":") &&
+          (blocks_.size() < 2 || blocks_[blocks_.size() - 2].function != kInnerFunction);
+      if (starts_method) lexer.skip_block(line.indent, is_mention);
+    }
     close_blocks(0, false);
     return std::move(source_);
   }
@@ -91,13 +105,12 @@ class Parser {
     Tokens tokens = line.tokens;
     if (tokens.size() > 1 && tokens.front().is("async")) tokens = tokens.subspan(1);
     const Token& first = tokens.front();
-    const bool continues = is_any_of(first, {"elif", "else", "except", "finally"});
+    const bool continues = is_any_of(first, "elif", "else", "except", "finally");
     close_blocks(line.indent, continues);
     const auto colon = find_outside_brackets(tokens, ":");
-    const bool is_header =
-        colon != tokens.end() &&
-        (continues || colon + 1 == tokens.end() ||
-         is_any_of(first, {"if", "try", "def", "class", "with", "for", "while"}));
+    const bool is_header = colon != tokens.end() &&
+                           (continues || colon + 1 == tokens.end() ||
+                            is_any_of(first, "if", "try", "def", "class", "with", "for", "while"));
     if (is_header) {
       if (!continues || blocks_.empty() || blocks_.back().indent != line.indent) open(line.indent);
       read_header(first, {tokens.begin() + 1, colon});
@@ -152,7 +165,7 @@ class Parser {
     } else if (keyword.is("with")) {
       if (std::ranges::any_of(rest, [](const Token& each) { return each.is("suppress"); }))
         guard_by(Guard::caught);
-    } else if (is_any_of(keyword, {"if", "elif", "case"}) && !asks_only_for_the_system(rest)) {
+    } else if (is_any_of(keyword, "if", "elif", "case") && !asks_only_for_the_system(rest)) {
       // Its own test too, which may only ask whether a module is there.
       guard_by(Guard::condition);
     }
@@ -204,19 +217,25 @@ class Parser {
   }
 
   void read_expressions(Tokens tokens) {
+    const bool notes_calls = function() != kInnerFunction;
     for (std::size_t index = 0; index < tokens.size(); ++index) {
       const Token& token = tokens[index];
       const Token* next = index + 1 < tokens.size() ? &tokens[index + 1] : nullptr;
-      if (token.kind == Token::Kind::word && next != nullptr && next->is("(")) {
-        if (function() != kInnerFunction)
-          add(Mention::Kind::call, std::string(token.spelling), token);
+      if (notes_calls && token.kind == Token::Kind::word && next != nullptr && next->is("(")) {
+        add(Mention::Kind::call, std::string(token.spelling), token);
       } else if (token.is_string()) {
-        const bool alone = index > 0 && is_any_of(tokens[index - 1], {"(", "[", ","}) &&
-                           next != nullptr && is_any_of(*next, {")", "]", ","});
-        if (std::string pattern = as_file_pattern(token); !pattern.empty())
+        const bool alone = index > 0 && is_any_of(tokens[index - 1], "(", "[", ",") &&
+                           next != nullptr && is_any_of(*next, ")", "]", ",");
+        if (std::string pattern = wanted_pattern(token); !pattern.empty())
           add(alone ? Mention::Kind::argument : Mention::Kind::text, std::move(pattern), token);
       }
     }
+  }
+
+  std::string wanted_pattern(const Token& token) const {
+    std::string pattern = as_file_pattern(token);
+    if (!pattern.empty() && is_wanted_ && !is_wanted_(pattern)) pattern.clear();
+    return pattern;
   }
 
   Guard guard() const { return blocks_.empty() ? Guard::none : blocks_.back().guard; }
@@ -226,14 +245,15 @@ class Parser {
     source_.mentions.push_back({kind, std::move(name), at.line, guard(), std::string(function())});
   }
 
+  const IsWanted& is_wanted_;
   Source source_;
   std::vector<Block> blocks_;
 };
 
 }  // namespace
 
-Source read_source(Bytes file) {
-  return Parser().parse(file.text());
+Source read_source(Bytes file, const IsWanted& is_wanted) {
+  return Parser(is_wanted).parse(file.text());
 }
 
 }  // namespace gpuship::python

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -42,6 +43,8 @@ struct Source {
   std::map<std::string, std::string> constants;  // strings that it assigns at its top level
 };
 
-Source read_source(Bytes file);
+// Strings are mentions only if `is_wanted`, where that is given.
+using IsWanted = std::function<bool(std::string_view text)>;
+Source read_source(Bytes file, const IsWanted& is_wanted = nullptr);
 
 }  // namespace gpuship::python
