@@ -97,9 +97,9 @@ def main() -> int:
     scratch = tempfile.TemporaryDirectory(dir=cache)
     copy = shlex.quote(f"{scratch.name}/copy.so")
     races = [
-        Race("list", f"{ours} list {library}", listing, 100),
-        Race("check", f"{ours} check {library} --gpu {GPUS}", listing, 100),
-        Race("list --kernels", f"{ours} list --kernels {library}", usage, 6),
+        Race("list", f"{ours} list {library}", listing, 200),
+        Race("check", f"{ours} check {library} --gpu {GPUS}", listing, 200),
+        Race("list --kernels", f"{ours} list --kernels {library}", usage, 8),
         Race("list --kernels --json", f"{ours} list --kernels --json {library}", usage, 6),
         Race("check, .conda", f"{ours} check {conda} --gpu {GPUS}", unpack, 1),
         Race(

@@ -33,7 +33,9 @@ struct Child {
 Child look_at(int folder, const std::string& name, std::string path) {
   struct stat status{};
   if (fstatat(folder, name.c_str(), &status, 0) == 0)
-    return {{std::move(path)}, status.st_mode & S_IFMT, FileIdentity{status.st_dev, status.st_ino}};
+    return {{.path = std::move(path), .bytes = static_cast<std::uint64_t>(status.st_size)},
+            status.st_mode & S_IFMT,
+            FileIdentity{status.st_dev, status.st_ino}};
   const bool dangling = errno == ENOENT || errno == ELOOP || errno == ENOTDIR;
   return {{std::move(path), last_system_error(), dangling}};
 }

@@ -14,6 +14,7 @@ struct FolderEntry {
   std::string path;
   std::string error;  // why it cannot be listed or followed; empty for a readable file
   bool dangling = false;
+  std::uint64_t bytes = 0;  // where it was looked up
 };
 
 bool is_folder(const std::string& path);

@@ -68,10 +68,14 @@ void judge_by_compiler(PackageEvaluation& evaluation) {
 void judge_by_loader(PackageEvaluation& evaluation) {
   const LoadProblem* problem = evaluation.own->load_problem;
   Judgement& judgement = evaluation.judgement;
-  if (problem == nullptr) return;
-  Evidence evidence{.doubt = problem->cause};
-  if (problem->effect == LoadProblem::Effect::stops)
+  Evidence evidence{.blocker = evaluation.own->refusal};
+  if (problem != nullptr && problem->effect == LoadProblem::Effect::stops) {
     evidence = {.any_loads = evaluation.own->imports_in_spite_of_it, .failure = problem->cause};
+  } else if (problem != nullptr) {
+    evidence.doubt = problem->cause;
+  } else if (!evidence.blocker) {
+    return;
+  }
   const Decision decision = decide(evidence);
   if (gravity_of(judgement.verdict) < gravity_of(decision.verdict)) return;
   static_cast<Decision&>(judgement) = decision;

@@ -21,11 +21,6 @@ bool is_dispensable(const FileEvaluation* file) {
   return file->standing.role == FileRole::optional || file->standing.role == FileRole::build_time;
 }
 
-// auditwheel and delvewheel put other projects' libraries there.
-bool is_bundled(const Library& library) {
-  return NestedPath(library.path).parent().ends_with(".libs");
-}
-
 // Leaves one of each set. It is as dispensable as the least so among them.
 void choose_alternatives(const Input& input, const Machine& machine, Evaluations& files) {
   // A framework brings its own runtime, whatever the system has.

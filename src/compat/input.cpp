@@ -5,11 +5,12 @@
 #include "base/nested_path.h"
 #include "compat/bindings.h"
 #include "compat/kpack.h"
+#include "compat/same_cuda.h"
 
 namespace gpuship::compat {
 
 Input::Input(const Inventory& inventory, const loader::Closure& closure,
-             const catalog::Catalog& catalog, bool intent_is_stated)
+             const catalog::Catalog& catalog, bool intent_is_stated, ThreadPool* pool)
     : inventory_(inventory),
       closure_(closure),
       intent_is_stated_(intent_is_stated),
@@ -25,8 +26,10 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
   std::ranges::transform(data_sets_, with_data.begin(),
                          [&](const DataSet& set) { return owners_.of(set.one_file); });
   packages_ = find_gpu_packages(libraries_, with_data, inventory, owners_, links_, load_problems_);
+  for (GpuPackage& package : packages_)
+    package.refusal = refusal_of(package, libraries_, requirements_, catalog);
   for (const Library& library : libraries_) {
-    intents_.emplace_back(library, catalog);
+    intents_.emplace_back(library, catalog, pool);
     vendors_.insert(library.vendor);
     hosts_[library.host].names.insert(base_name(library.path));
     hosts_[library.host].platforms.insert(library.binaries.front()->platform);

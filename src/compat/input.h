@@ -22,7 +22,7 @@ class Input {
   // The inventory must already hold the code of the closure's libraries. `intent_is_stated` is for
   // a policy or an arch list, which outranks each guess at what the builder meant.
   Input(const Inventory& inventory, const loader::Closure& closure, const catalog::Catalog& catalog,
-        bool intent_is_stated = false);
+        bool intent_is_stated = false, ThreadPool* pool = nullptr);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 

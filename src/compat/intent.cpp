@@ -26,10 +26,13 @@ bool share_machine_code_target(const Module& one, const Module& other) {
 
 }  // namespace
 
-Intent::Intent(const Library& library, const catalog::Catalog& catalog)
+Intent::Intent(const Library& library, const catalog::Catalog& catalog, ThreadPool* pool)
     : library_(&library), parts_(library.parts.size()) {
   compare_targets(catalog);
-  read_names(catalog);
+  ThreadPool alone(1);
+  (pool == nullptr ? alone : *pool).for_each(parts_.size(), [&](std::size_t index) {
+    read_names(index, catalog);
+  });
   if (library.vendor_file == nullptr && has_parts_for_different_gpus())
     find_linked_vendor_code(catalog);
   dispatches_ = has_parts_for_different_gpus();
@@ -93,28 +96,26 @@ void Intent::compare_targets(const catalog::Catalog& catalog) {
   }
 }
 
-void Intent::read_names(const catalog::Catalog& catalog) {
-  for (std::size_t index = 0; index < parts_.size(); ++index) {
-    const Part& part = library_->parts[index];
-    OfPart& shown = parts_[index];
-    std::vector<unsigned> named;
-    std::vector<std::string> families;
-    for (const std::string_view name : part.module->kernel_names) {
-      if (is_probe_kernel(name)) continue;
-      families.push_back(object::family_name(name));
-      named.push_back(named_capability(name, catalog));
-    }
-    std::ranges::sort(families);
-    families.erase(std::ranges::unique(families).begin(), families.end());
-    for (std::string& family : families) family = without_architecture(family, catalog);
-    shown.families = std::move(families);
-    shown.only_header_kernels = named.empty() && !part.module->kernel_names.empty();
-    std::ranges::sort(named);
-    if (!named.empty()) shown.named_for = named[named.size() / 2];
-    if (library_->alternatives) {
-      const std::string_view path = part.binary->path;
-      shown.file_stem = without_architecture(path.substr(0, path.rfind('.')), catalog);
-    }
+void Intent::read_names(std::size_t index, const catalog::Catalog& catalog) {
+  const Part& part = library_->parts[index];
+  OfPart& shown = parts_[index];
+  std::vector<unsigned> named;
+  std::vector<std::string> families;
+  for (const std::string_view name : part.module->kernel_names) {
+    if (is_probe_kernel(name)) continue;
+    families.push_back(object::family_name(name));
+    named.push_back(named_capability(name, catalog));
+  }
+  std::ranges::sort(families);
+  families.erase(std::ranges::unique(families).begin(), families.end());
+  for (std::string& family : families) family = without_architecture(family, catalog);
+  shown.families = std::move(families);
+  shown.only_header_kernels = named.empty() && !part.module->kernel_names.empty();
+  std::ranges::sort(named);
+  if (!named.empty()) shown.named_for = named[named.size() / 2];
+  if (library_->alternatives) {
+    const std::string_view path = part.binary->path;
+    shown.file_stem = without_architecture(path.substr(0, path.rfind('.')), catalog);
   }
 }
 

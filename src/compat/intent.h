@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "compat/facts.h"
 
 // What a library's target lists and kernel names show of which GPUs each part is meant for.
@@ -26,7 +27,7 @@ class Intent {
     bool linked_from_vendor = false;    // it lies among the parts of a vendor's static library
   };
 
-  Intent(const Library& library, const catalog::Catalog& catalog);
+  Intent(const Library& library, const catalog::Catalog& catalog, ThreadPool* pool = nullptr);
 
   const Library& library() const { return *library_; }
   const OfPart& of(std::size_t part) const { return parts_[part]; }
@@ -40,7 +41,7 @@ class Intent {
 
  private:
   void compare_targets(const catalog::Catalog& catalog);
-  void read_names(const catalog::Catalog& catalog);
+  void read_names(std::size_t index, const catalog::Catalog& catalog);
   void find_linked_vendor_code(const catalog::Catalog& catalog);
   bool has_parts_for_different_gpus() const;
 

@@ -206,6 +206,10 @@ std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
   return libraries;
 }
 
+bool is_bundled(const Library& library) {
+  return NestedPath(library.path).parent().ends_with(".libs");
+}
+
 std::vector<const Module*> modules_of(const std::vector<const Part*>& parts) {
   std::vector<const Module*> modules;
   modules.reserve(parts.size());

@@ -43,6 +43,9 @@ struct Library {
 std::vector<Library> group_libraries(const std::vector<const Binary*>& binaries,
                                      const catalog::Catalog& catalog, const Owners& owners = {});
 
+// auditwheel and delvewheel put other projects' libraries into a folder of their own.
+bool is_bundled(const Library& library);
+
 std::vector<const Module*> modules_of(const std::vector<const Part*>& parts);
 std::vector<const Module*> modules_of(const Library& library);
 

@@ -19,6 +19,7 @@ struct LoadFailure {
     other_release,
     other_build,
     other_major,
+    other_cuda,
     missing,
     undefined,
     off_path,

@@ -114,7 +114,7 @@ void LoadProblems::give_stakes(const loader::Loading& loading, const Installatio
         path == installation.inventory.artifact) {
       stopped.stake = Stake::needed;
       stopped.stops_package = stopped.at_import || !with_way_in_.contains(package);
-    } else if (is_entry(file) ? loaded.uses_gpu || !is_guarded : file.is_program && !is_python) {
+    } else if (is_entry(file) ? loaded.uses_gpu || is_imported : file.is_program && !is_python) {
       stopped.stake = Stake::optional;
     }
   }

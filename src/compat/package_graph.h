@@ -22,6 +22,7 @@ struct GpuPackage {
   // Of a file without kernels that it cannot do without.
   const LoadProblem* load_problem = nullptr;
   bool imports_in_spite_of_it = true;
+  std::optional<LoadFailure> refusal;  // by its own check of its framework
 };
 
 // What others stand on comes first, and vendors' libraries last: users act on what brought them.

@@ -89,10 +89,11 @@ std::vector<Finding> describe_own_code(const compat::Input& input, const std::ve
 }  // namespace
 
 Report check(const Inventory& inventory, const Options& options, const catalog::Catalog& catalog,
-             const policy::Policy& policy, const loader::Closure& closure) {
+             const policy::Policy& policy, const loader::Closure& closure, ThreadPool* pool) {
   const policy::Settings& settings = options.settings;
   const compat::Input input(inventory, closure, catalog,
-                            !policy.path.empty() || settings.expect || options.for_policy_entries);
+                            !policy.path.empty() || settings.expect || options.for_policy_entries,
+                            pool);
   Report report{compat::summarise(input)};
   report.survey = settings.gpus.empty();
   report.not_checked = closure.unresolved;

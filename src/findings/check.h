@@ -20,6 +20,7 @@ struct Options {
 // Runs the engine, and turns what it found into findings under the policy. The inventory must
 // already hold the code of the closure's libraries.
 Report check(const Inventory& inventory, const Options& options, const catalog::Catalog& catalog,
-             const policy::Policy& policy = {}, const loader::Closure& closure = {});
+             const policy::Policy& policy = {}, const loader::Closure& closure = {},
+             ThreadPool* pool = nullptr);
 
 }  // namespace gpuship::findings

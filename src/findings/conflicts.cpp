@@ -7,6 +7,7 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "findings/reasons.h"
 #include "findings/remedies.h"
 
 namespace gpuship::findings {
@@ -53,6 +54,19 @@ std::vector<Finding> describe_shared_files(const compat::Input& input, const Err
   return findings;
 }
 
+Finding describe_refusal(const Package& package, const compat::LoadFailure& refusal,
+                         const compat::Input& input, const catalog::Catalog& catalog) {
+  Finding finding =
+      make_finding(FindingCode::version_conflict, package.files.front(),
+                   fmt::format("It is {}.", describe(compat::Cause(refusal))), {}, catalog);
+  finding.place = package.title();
+  finding.users_see = R"("were compiled with different CUDA versions", when it is imported)";
+  finding.remedies = {
+      fit_to(*input.requirements().named(refusal.package, package), package, input, catalog)};
+  finding.fix = fix_in_words(finding.remedies);
+  return finding;
+}
+
 Finding describe_unmet(const std::vector<compat::Want>& wants, Severity severity,
                        const compat::Input& input, const catalog::Catalog& catalog) {
   const Package& package = *wants.front().by;
@@ -83,6 +97,10 @@ std::vector<Finding> describe_conflicts(const compat::Input& input, const Errors
                                         const catalog::Catalog& catalog) {
   const std::set<std::string> gpu_packages = gpu_package_names(input);
   std::vector<Finding> findings = describe_shared_files(input, errors, gpu_packages, catalog);
+  for (const compat::GpuPackage& each : input.packages()) {
+    if (each.refusal)
+      findings.push_back(describe_refusal(*each.package, *each.refusal, input, catalog));
+  }
   std::set<std::tuple<std::string, std::string, bool>> named;
   for (const Package* package : input.requirements().packages()) {
     std::map<Severity, std::vector<compat::Want>> unmet;

@@ -125,7 +125,7 @@ std::vector<Report> run_gate(const std::vector<Inventory>& inventories,
   std::vector<Report> reports(jobs.size());
   pool.for_each(jobs.size(), [&](std::size_t index) {
     const Job& job = jobs[index];
-    reports[index] = check(*job.inventory, job.options, catalog, policy, *job.closure);
+    reports[index] = check(*job.inventory, job.options, catalog, policy, *job.closure, &pool);
     reports[index].split = job.split;
     for (const Device& gpu : flags.settings.gpus) {
       if (std::ranges::count(job.options.settings.gpus, gpu.name, &Device::name) > 0) continue;

@@ -136,6 +136,9 @@ std::string words_for(const compat::LoadFailure& failure) {
       return fmt::format("built for another {} than {}", package, present);
     case Kind::other_major:
       return fmt::format("needs {}, and {} is installed", library, present);
+    case Kind::other_cuda:
+      return fmt::format("built for CUDA {}, and refuses a {} for CUDA {}", wanted, package,
+                         present);
     case Kind::missing:
       return library + " is missing";
     case Kind::undefined:

@@ -30,25 +30,6 @@ bool was_built_here(const Package& package) {
                              [](const std::string& tag) { return tag.starts_with("linux_"); });
 }
 
-// The package changes, and the framework stays.
-Remedy fit_to(const Package& framework, const Package& package, const compat::Input& input,
-              const catalog::Catalog& catalog) {
-  const std::vector<Want>& wants = input.requirements().of(&package);
-  const auto pin = std::ranges::find_if(wants, [&](const Want& want) {
-    return want.installed == &framework && !want.requirement->pinned.empty();
-  });
-  Remedy change = remedy(Change::upgrade, package);
-  if (pin != wants.end() && pin->is_met)
-    change = remedy(Change::reinstall, package, package.version);
-  // One that pins a release has others for other releases.
-  if (pin == wants.end() && was_built_here(package)) change = remedy(Change::rebuild, package);
-  const catalog::Framework* row = catalog.framework(framework.name);
-  change.beside = row == nullptr ? framework.name : row->package;
-  if (change.by_conda && row != nullptr) change.beside = row->conda;
-  change.beside_version = framework.version;
-  return change;
-}
-
 // It is behind all the packages that name a release of it.
 bool is_left_behind(const Package& framework, const Want& unmet, const compat::Input& input) {
   const std::string& pin = unmet.requirement->pinned;
@@ -106,7 +87,8 @@ std::vector<Remedy> for_mismatch(const compat::LoadProblem& problem, const compa
   if (compat::is_framework(problem.supplier, catalog) && is_installed(problem.package)) {
     if (!lacks_c_function(problem))
       return {fit_to(*problem.supplier, *problem.package, input, catalog)};
-    std::vector<Remedy> together = {remedy(Change::upgrade, *problem.supplier)};
+    std::vector<Remedy> together = {remedy(Change::upgrade, *problem.supplier),
+                                    remedy(Change::upgrade, *problem.package)};
     for (const Want& want : requirements.on(problem.supplier)) {
       if (!want.requirement->pinned.empty()) together.push_back(remedy(Change::upgrade, *want.by));
     }
@@ -157,6 +139,24 @@ Remedy remedy(Change kind, const Package& package, std::string detail) {
           .detail = std::move(detail),
           .by_conda = package.kind == Package::Kind::conda,
           .is_from_url = package.is_from_url};
+}
+
+Remedy fit_to(const Package& framework, const Package& package, const compat::Input& input,
+              const catalog::Catalog& catalog) {
+  const std::vector<Want>& wants = input.requirements().of(&package);
+  const auto pin = std::ranges::find_if(wants, [&](const Want& want) {
+    return want.installed == &framework && !want.requirement->pinned.empty();
+  });
+  Remedy change = remedy(Change::upgrade, package);
+  if (pin != wants.end() && pin->is_met)
+    change = remedy(Change::reinstall, package, package.version);
+  // One that pins a release has others for other releases.
+  if (pin == wants.end() && was_built_here(package)) change = remedy(Change::rebuild, package);
+  const catalog::Framework* row = catalog.framework(framework.name);
+  change.beside = row == nullptr ? framework.name : row->package;
+  if (change.by_conda && row != nullptr) change.beside = row->conda;
+  change.beside_version = framework.version;
+  return change;
 }
 
 std::vector<Remedy> remedies_for(const Want& unmet, const compat::Input& input,

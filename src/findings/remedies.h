@@ -16,6 +16,10 @@ std::vector<Remedy> remedies_for(const FileConflict& conflict, const compat::Inp
 std::vector<Remedy> remedies_for(const compat::Want& unmet, const compat::Input& input,
                                  const catalog::Catalog& catalog);
 
+// The package changes, and the framework stays.
+Remedy fit_to(const Package& framework, const Package& package, const compat::Input& input,
+              const catalog::Catalog& catalog);
+
 Remedy remedy(Remedy::Kind kind, const Package& package, std::string detail = {});
 
 std::string fix_in_words(const std::vector<Remedy>& remedies);

@@ -93,7 +93,13 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
       return remark_on(job.entry, Remark::Kind::unreadable, "needs more memory than there is");
     }
   };
-  pool.for_each(jobs.size(), [&](std::size_t index) { jobs[index].contents = read(jobs[index]); });
+  // Large files first, so that none is begun when the other threads have nothing left.
+  std::vector<Job*> order(jobs.size());
+  std::ranges::transform(jobs, order.begin(), [](Job& job) { return &job; });
+  std::ranges::stable_sort(order, std::greater(),
+                           [](const Job* job) { return job->entry.bytes / kMiB; });
+  pool.for_each(order.size(),
+                [&](std::size_t index) { order[index]->contents = read(*order[index]); });
 
   std::vector<Contents> by_input(inventories.size());
   for (Job& job : jobs) by_input[job.input].add(std::move(job.contents));

@@ -65,7 +65,7 @@ def test_an_extension_that_lacks_a_c_function_needs_a_newer_framework(tmp_path):
         install_torch(virtual_environment(tmp_path)), "audio", extension(c10(), calls=calls)
     )
     install_extension(tmp_path, "vision", extension(c10()), requires=["torch==2.14.0"])
-    assert typed(tmp_path) == ["install --upgrade torch vision"]
+    assert typed(tmp_path) == ["install --upgrade torch audio vision"]
 
 
 def test_what_was_built_here_is_built_again_but_never_fetched_in_place_of_a_folder(tmp_path):

@@ -182,6 +182,28 @@ def test_torch_loads_its_own_libraries_before_the_library_path_has_a_say(tmp_pat
     for library in (runtime, first):
         saved(tmp_path / "env" / SITE, f"torch/lib/{library.name}", library.read_bytes())
     assert Doctored(tmp_path / "env", env=path).codes == []
+    shutil.rmtree(tmp_path / "env" / SITE / "torch-2.14.0.dist-info")
+    install_torch(tmp_path / "env", "2.8.0")
+    with (tmp_path / "env" / SITE / "torch-2.8.0.dist-info/RECORD").open("a") as record:
+        record.write("torch/lib/libtorch_global_deps.so,,\n")
+    assert Doctored(tmp_path / "env", env=path).codes == ["undefined-symbol"]
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "cuda", "refuses"),
+    [
+        ("torchaudio", "2.11.0", "13.0", False),
+        ("torchaudio", "2.11.0", "13.2", True),
+        ("torchaudio", "2.11.1", "13.2", False),
+        ("torchvision", "0.26.0", "12.8", True),
+        ("other", "1.0", "12.8", False),
+    ],
+)
+def test_a_package_that_compares_its_cuda_with_torchs(name, version, cuda, refuses, tmp_path):
+    install_extension(install_torch(tmp_path, cuda=cuda), name, extension(c10()), version=version)
+    answer = Doctored(tmp_path)
+    assert answer.codes == ["version-conflict"] * refuses
+    assert answer.packages[name]["verdict"] == ("none" if refuses else "native")
 
 
 def versioned(soname, *versions):

@@ -1,12 +1,15 @@
 """The files that the manual's commands read. A page gets those that its commands name."""
 
 import re
+import tempfile
 import zipfile
+from pathlib import Path
 
 import chips
 import hip
 from container_images import docker_save
 from environments import distribution
+from extensions import mismatched
 from link_cases import archive
 from mirrors import Mirror
 from packages import saved, tarred, zipped
@@ -85,6 +88,12 @@ def environment():
     return {f"lib/python3.12/site-packages/{name}": data for name, data in members.items()}
 
 
+def mismatched_environment():
+    with tempfile.TemporaryDirectory() as name:
+        files = (path for path in mismatched(Path(name)).rglob("*") if path.is_file())
+        return {str(path.relative_to(name)): path.read_bytes() for path in files}
+
+
 def guarded():
     text = """__global__ void warp_sum(unsigned* p) {
         #if __CUDA_ARCH__ >= 800
@@ -121,6 +130,7 @@ INPUTS = {
     "libsample.so": lambda: sample_files()["sample/libsample.so"],
     "venv": installed_sample,
     "env": environment,
+    ".venv": mismatched_environment,
     f"ops-1.0-{TAG}.whl": lambda: zipped(with_back_end()),
     "image.tar": image,
     "libguarded.so": guarded,

@@ -73,7 +73,8 @@ Table packages_of(const Answer& answer) {
 
 // An error about requirements repeats the cause that another has named.
 bool repeats_a_cause(const Finding& finding) {
-  return finding.code == FindingCode::version_conflict && finding.severity == Severity::error;
+  return finding.code == FindingCode::version_conflict && finding.severity == Severity::error &&
+         finding.remedies.empty();
 }
 
 void write_alarms(const Answer& answer, Page& page) {

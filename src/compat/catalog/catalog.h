@@ -143,6 +143,8 @@ struct Catalog {
   std::vector<LibraryRelease> library_releases;
   std::vector<VendorFile> vendor_files;
   std::vector<Framework> frameworks;
+  std::vector<FrameworkPreload> framework_preloads;
+  std::vector<SameCuda> same_cuda;
   std::vector<FrameworkBuild> framework_builds;
   std::vector<LibrarySource> library_sources;
   std::vector<Symptom> symptoms;

@@ -260,14 +260,30 @@ void add_vendor_file(const toml::table& table, Catalog& catalog) {
 }
 
 void add_framework(const toml::table& table, Catalog& catalog) {
-  const Row row(table, {"package", "conda", "folder", "first", "then", "then-in", "last", "index",
+  const Row row(table, {"package", "conda", "folder", "first", "preload-in", "last", "index",
                         "companions", "source"});
   put(catalog.frameworks,
       {normal_package_name(row.required("package", as_word)), row.text("conda"),
-       row.required("folder", as_text), row.text("first"), row.list("then", as_text),
-       row.list("then-in", as_text), row.text("last"), row.text("index"),
-       row.list("companions", as_word)},
+       row.required("folder", as_text), row.text("first"), row.list("preload-in", as_text),
+       row.text("last"), row.text("index"), row.list("companions", as_word)},
       &Framework::package);
+}
+
+void add_framework_preload(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"package", "releases", "libraries", "source"});
+  put(catalog.framework_preloads,
+      {normal_package_name(row.required("package", as_word)), row.required("releases", as_text),
+       row.list("libraries", as_text)},
+      [](const FrameworkPreload& each) { return std::pair(each.package, each.releases); });
+}
+
+void add_same_cuda(const toml::table& table, Catalog& catalog) {
+  const Row row(table, {"package", "releases", "framework", "minor", "source"});
+  put(catalog.same_cuda,
+      {normal_package_name(row.required("package", as_word)), row.required("releases", as_text),
+       normal_package_name(row.required("framework", as_word)),
+       row.optional("minor", as_flag).value_or(false)},
+      [](const SameCuda& each) { return std::pair(each.package, each.releases); });
 }
 
 void add_framework_build(const toml::table& table, Catalog& catalog) {
@@ -316,6 +332,8 @@ void add_rows(std::string_view text, Catalog& catalog) {
       {"library-release", add_library_release},
       {"vendor-file", add_vendor_file},
       {"framework", add_framework},
+      {"framework-preload", add_framework_preload},
+      {"same-cuda", add_same_cuda},
       {"framework-build", add_framework_build},
       {"library-source", add_library_source},
       {"symptom", add_symptom}};

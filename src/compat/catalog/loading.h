@@ -12,13 +12,27 @@ namespace gpuship::catalog {
 struct Framework {
   std::string package;
   std::string conda;
-  std::string folder;                // of its libraries, from site-packages
-  std::string first;                 // opened globally
-  std::vector<std::string> then;     // "cublas/libcublas.so.*"
-  std::vector<std::string> then_in;  // folders, with {name} and {cuda}
+  std::string folder;                   // of its libraries, from site-packages
+  std::string first;                    // opened globally
+  std::vector<std::string> preload_in;  // folders, with {name} and {cuda}
   std::string last;
   std::string index;                    // with {tag}
   std::vector<std::string> companions;  // that the index has for each build too
+};
+
+// What some releases of it open by path, between its first library and its last.
+struct FrameworkPreload {
+  std::string package;
+  std::string releases;
+  std::vector<std::string> libraries;  // "cublas/libcublas.so.*"
+};
+
+// A package that refuses to be imported beside a framework for another CUDA than its own.
+struct SameCuda {
+  std::string package;
+  std::string releases;
+  std::string framework;
+  bool minor = false;  // and not only the major version
 };
 
 struct FrameworkBuild {

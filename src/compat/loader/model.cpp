@@ -168,21 +168,35 @@ class Model {
     for (Object& object : process.objects()) object.faults.clear();
   }
 
+  // A release that we cannot tell is taken for the newest.
+  std::vector<std::string> preloads_of(const catalog::Framework& row,
+                                       const std::string& version) const {
+    std::vector<std::string> libraries;
+    for (const catalog::FrameworkPreload& each : catalog_.framework_preloads) {
+      if (each.package == row.package && python::satisfies(version, each.releases) != false)
+        libraries = each.libraries;
+    }
+    return libraries;
+  }
+
   void import_framework(const Installed& installed, const Loadable& file, Process& process) {
     const auto& [row, site] = installed;
     const Places& places = places_of(file);
     const Found user{&file, &input_};
     const std::string own_folder = normal_path(site + "/" + row->folder);
     std::string cuda;
+    std::string version;
     if (const auto first = places.at(own_folder, row->first, user);
         first && first->file != nullptr) {
       process.make_global(open(process, *first));
+      if (const Package* package = owners_.of(first->file->path)) version = package->version;
       for (const std::string& name : first->file->needed) {
         if (numbered_name(name).stem == "cudart") cuda = numbered_name(name).major;
       }
     }
-    for (const std::string& entry : cuda.empty() ? std::vector<std::string>() : row->then) {
-      for (const std::string& pattern : row->then_in) {
+    for (const std::string& entry :
+         cuda.empty() ? std::vector<std::string>() : preloads_of(*row, version)) {
+      for (const std::string& pattern : row->preload_in) {
         const std::string folder =
             replace_all(replace_all(pattern, "{name}", folder_of(entry)), "{cuda}", cuda);
         const auto found = places.first_like(normal_path(site + "/" + folder),
