@@ -30,7 +30,7 @@ def fetch_vllm() -> Path:
 def race(title: str, ours: str, peer: str, target: float) -> bool:
     rounds = [(seconds(ours, runs=1), seconds(peer, runs=1)) for _ in range(ROUNDS)]
     own, other = map(min, zip(*rounds, strict=True))
-    met = other / own >= target
+    met: bool = other / own >= target
     print(
         f"{title:32}{own:8.2f}s{other:8.2f}s{other / own:7.2f}x{target:7}x", "" if met else "MISSED"
     )

@@ -178,6 +178,7 @@ Evaluation evaluate(const Input& input, const Machine& machine, const catalog::C
     evidence.doubt = packages.front().judgement.cause;
     whole.minimum = packages.front().judgement.minimum;
   }
+  if (input.rests_on_cpu_build()) evidence.blocker = Reason::framework_for_cpu;
   evaluation.of_code = decide(evidence);
 
   if (const auto& driver = machine.software.driver) {

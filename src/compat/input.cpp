@@ -4,6 +4,7 @@
 
 #include "base/nested_path.h"
 #include "compat/bindings.h"
+#include "compat/cpu_builds.h"
 #include "compat/kpack.h"
 #include "compat/same_cuda.h"
 
@@ -18,6 +19,7 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
       links_(inventory),
       requirements_(inventory),
       load_problems_(closure.loading, {inventory, owners_, links_, requirements_, catalog}),
+      cpu_builds_(find_cpu_builds(inventory, owners_, catalog)),
       libraries_(group_libraries(rejoin_kpack(inventory, rejoined_), catalog, owners_)),
       alternatives_(find_alternatives(libraries_, catalog)),
       data_sets_(find_data_sets(inventory)) {
@@ -42,6 +44,12 @@ Input::Input(const Inventory& inventory, const loader::Closure& closure,
     if (remark.kind == Remark::Kind::unreadable) whole_ = false;
     if (remark.kind == Remark::Kind::compiles_at_run_time) compiles_at_run_time_ = true;
   }
+}
+
+bool Input::rests_on_cpu_build() const {
+  return !cpu_builds_.empty() && std::ranges::all_of(libraries_, [](const Library& library) {
+    return library.vendor_file != nullptr || library.parts.empty() || library.alternatives;
+  });
 }
 
 bool Input::has_host_file(Vendor vendor) const {

@@ -35,6 +35,9 @@ class Input {
 
   const std::vector<GpuPackage>& packages() const { return packages_; }
   const Package* owner_of(std::string_view path) const { return owners_.of(path); }
+  const std::vector<const Package*>& cpu_builds() const { return cpu_builds_; }
+  // All its other kernels are in vendors' libraries, which do nothing by themselves.
+  bool rests_on_cpu_build() const;
   const Requirements& requirements() const { return requirements_; }
   const LoadProblems& load_problems() const { return load_problems_; }
   bool intent_is_stated() const { return intent_is_stated_; }
@@ -77,6 +80,7 @@ class Input {
   loader::Links links_;
   Requirements requirements_;
   LoadProblems load_problems_;
+  std::vector<const Package*> cpu_builds_;
   std::deque<Binary> rejoined_;
   std::vector<Library> libraries_;
   std::vector<Standing> roles_;

@@ -38,6 +38,7 @@ enum class Reason : std::uint8_t {
   only_nvidia_code,
   only_amd_code,
   no_gpu_code,
+  framework_for_cpu,
   image_refuses_driver,
   image_may_fail,
   unreadable,

@@ -46,7 +46,17 @@ std::vector<Finding> describe_absent_code(const compat::Input& input,
                                  in_words(target_names(library.host_picked), 12)),
                      {}, catalog));
   }
-  if (input.compiles_at_run_time() || !input.bound_library().empty()) return findings;
+  for (const Package* package : input.cpu_builds()) {
+    Finding finding = make_finding(FindingCode::no_gpu_code, package->files.front(),
+                                   "It is a build for the CPU.", {}, catalog);
+    finding.place = package->title();
+    finding.users_see = "no GPU is found, and work runs on the CPU";
+    finding.fix =
+        fmt::format("Install a build of {} for the GPU, if it is meant to use one.", package->name);
+    findings.push_back(input.rests_on_cpu_build() ? finding : as_warning(finding));
+  }
+  if (input.rests_on_cpu_build() || input.compiles_at_run_time() || !input.bound_library().empty())
+    return findings;
   if (input.vendors().empty() && input.is_whole()) {
     Devices all;
     for (const Device& gpu : gpus) all.push_back(&gpu);
@@ -56,6 +66,9 @@ std::vector<Finding> describe_absent_code(const compat::Input& input,
                          ? "No GPU code was found."
                          : "A GPU compiler built part of this, but no module holds a kernel.",
                      all, catalog));
+    if (std::ranges::any_of(inventory.packages, &Package::installed) ||
+        !inventory.other_packages.empty())
+      findings.back().fix = "Install a build for the GPU of the package that is meant to use one.";
   } else if (!input.libraries().empty() && own_libraries(input).empty()) {
     findings.push_back(
         as_warning(make_finding(FindingCode::no_gpu_code, inventory.artifact,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/thread_pool.h"
 #include "findings/report.h"
 #include "policy/policy.h"
 

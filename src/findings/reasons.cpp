@@ -47,6 +47,8 @@ std::string words_for(Reason reason) {
       return "it has only AMD code";
     case Reason::no_gpu_code:
       return "no GPU code";
+    case Reason::framework_for_cpu:
+      return "its framework is a build for the CPU";
     case Reason::image_refuses_driver:
       return "the image refuses this driver";
     case Reason::image_may_fail:

@@ -58,6 +58,7 @@ std::map<const Package*, PythonScope> scopes_to_read(Contents& contents, const O
 std::vector<Remark> first_compilers(
     const std::map<const Package*, std::vector<const TextFile*>>& unread, ThreadPool& pool) {
   std::vector<const std::vector<const TextFile*>*> lists;
+  lists.reserve(unread.size());
   for (const auto& [owner, texts] : unread) lists.push_back(&texts);
   std::vector<Remark> remarks(lists.size());
   pool.for_each(lists.size(), [&](std::size_t index) {
@@ -94,6 +95,7 @@ void find_packages(Contents& contents, ThreadPool& pool, Inventory& inventory) {
     records.remarks.push_back(std::move(remark));
   }
   std::vector<const PythonScope*> largest_first;
+  largest_first.reserve(scopes.size());
   for (const auto& [owner, scope] : scopes) largest_first.push_back(&scope);
   std::ranges::stable_sort(largest_first, std::greater(),
                            [](const PythonScope* scope) { return scope->sources.size(); });

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from environments import conda_install, install
+from environments import EVERYWHERE, conda_install, install
 from extensions import (
     NCCL,
     SITE,
@@ -15,12 +15,14 @@ from extensions import (
     install_extension,
     install_torch,
     mismatched,
+    static_runtime,
     virtual_environment,
 )
 from local_machine import loads_nvml, machine
+from manual_inputs import common, module, of_modules
 from packages import saved
-from program import Doctored, run, run_json
-from toolchain import shared, tool
+from program import Checked, Doctored, run, run_json
+from toolchain import shared, tool, unit
 
 NOTHING_ACTIVE = {"VIRTUAL_ENV": "", "CONDA_PREFIX": "", "LD_LIBRARY_PATH": "", "PATH": "/nowhere"}
 
@@ -121,6 +123,26 @@ def test_another_build_for_the_gpu(gpu, driver, version, command, tmp_path):
     assert found == ([f"install --force-reinstall {command.format(index)}"] if command else [])
     cautions = Doctored(tmp_path, "--driver", driver, gpus=gpu).document["cautions"]
     assert [each.split()[0] for each in cautions] == ["flash"] * bool(command)
+
+
+def test_a_framework_for_the_cpu_among_the_libraries_that_another_left(tmp_path):
+    files = {"torch/lib/libtorch_global_deps.so": c_library("libtorch_global_deps.so")}
+    install(virtual_environment(tmp_path), "torch", files, version="2.14.0+cpu")
+    install(tmp_path, "cublas", {"nvidia/libcublas.so.13": extension()})
+    answer = Doctored(tmp_path)
+    assert (answer.verdict, answer.exit_code, answer.codes) == ("none", 1, ["no-gpu-code"])
+    assert answer.commands[0].endswith(
+        "torch==2.14.0 --index-url https://download.pytorch.org/whl/cu130"
+    )
+    answer = Doctored(install_extension(tmp_path, "jax", extension()))
+    assert (answer.verdict, answer.exit_code, answer.codes) == ("native", 0, ["no-gpu-code"])
+
+
+def test_packages_on_python_path(tmp_path):
+    install_extension(virtual_environment(tmp_path / "env"), "vision", extension(c10()))
+    assert Doctored(tmp_path / "env").codes == ["missing-library"]
+    path = f"{tmp_path}:{install_torch(tmp_path / 'other') / SITE}"
+    assert Doctored(tmp_path / "env", env={"PYTHONPATH": path}).codes == []
 
 
 def test_conda(tmp_path):
@@ -226,6 +248,32 @@ def test_triton_takes_the_ptxas_that_a_variable_names(tmp_path):
         Doctored(tmp_path, gpus="b200", env={"TRITON_PTXAS_PATH": str(tool("ptxas"))}).exit_code
         == 0
     )
+
+
+@pytest.mark.parametrize("gpu", ["t4", "a100", "h100", "b200"])
+def test_reading_less_gives_the_verdicts_of_check(gpu, tmp_path):
+    for_each = [module(each, f"a{each}", f"b{each}") for each in ("80", "90") for _ in range(40)]
+    embedded = f'__asm__(".section .rodata\\n.incbin \\"{module("90", "k")}\\"\\n.text");'
+    libraries = {
+        "cublas": of_modules(*for_each, module("75 80 90", "probe"), name="libcublas.so.13"),
+        "whole": of_modules(*common("75 80 90", 40), name="libwhole.so"),
+        "gap": of_modules(*common("75 80 90", 40), module("80", "relu"), name="libgap.so"),
+        "picks": shared(
+            "libpicks.so", unit("none", EVERYWHERE, text="int x;"), static_runtime(), text=embedded
+        ),
+        "empty": of_modules(module("75 80 90"), module("75 80 90"), name="libempty.so"),
+    }
+    for name, library in libraries.items():
+        install(tmp_path, name, {f"{name}/{library.name}": library})
+
+    def verdicts(answer):
+        return {
+            each["name"]: (each["verdict"], each["min_driver"])
+            for each in answer.result["packages"]
+        }
+
+    assert verdicts(Doctored(tmp_path, gpus=gpu)) == verdicts(Checked(tmp_path, gpu))
+    assert len(verdicts(Checked(tmp_path, gpu))) == 4
 
 
 def test_it_changes_nothing_and_is_the_same_at_any_number_of_jobs(tmp_path):

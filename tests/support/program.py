@@ -78,7 +78,9 @@ class Doctored(Checked):
     """On an H100, and without this machine's environment and library path."""
 
     def __init__(self, *arguments, gpus="h100", env=None, **options):
-        own = {"LD_LIBRARY_PATH": "", "VIRTUAL_ENV": "", "CONDA_PREFIX": ""} | (env or {})
+        own = {"LD_LIBRARY_PATH": "", "VIRTUAL_ENV": "", "CONDA_PREFIX": "", "PYTHONPATH": ""} | (
+            env or {}
+        )
         self.take(*run_json("doctor", *arguments, "--gpu", gpus, env=own, **options))
         self.commands = self.document["commands"]
         self.packages = {each["name"]: each for each in self.result["packages"]}

@@ -97,6 +97,25 @@ void describe_conda(const std::string& prefix, Environment& environment) {
                     &environment.conda);
 }
 
+// A project's own source on the path is none of our business, and can be huge.
+bool has_packages(const std::string& folder) {
+  return std::ranges::any_of(list_names(folder, false),
+                             [](const std::string& path) { return path.ends_with(".dist-info"); });
+}
+
+void add_python_path(Environment& environment) {
+  const std::string variable = environment_variable("PYTHONPATH").value_or("");
+  std::vector<std::string> paths;
+  for (const std::string_view entry : split(variable, ":")) {
+    const std::string folder = real_path(std::string(entry));
+    const bool is_known = std::ranges::any_of(environment.paths, [&](const std::string& path) {
+      return (folder + "/").starts_with(real_path(path) + "/");
+    });
+    if (!is_known && has_packages(folder)) add_once(paths, folder);
+  }
+  environment.paths.insert(environment.paths.begin(), paths.begin(), paths.end());
+}
+
 Environment environment_at(const std::string& name, const std::string& python) {
   const std::string prefix = python.empty() ? name : prefix_of(python);
   Environment environment{.name = is_environment(prefix) ? prefix : name, .python = python};
@@ -118,6 +137,7 @@ Environment environment_at(const std::string& name, const std::string& python) {
   } else {
     environment.paths = {name};
   }
+  if (environment.kind != Kind::other) add_python_path(environment);
   const std::optional<std::string> active = python_on_path();
   environment.is_active = active && !environment.python.empty() &&
                           real_path(folder_of(*active)) == real_path(folder_of(environment.python));
@@ -152,7 +172,7 @@ Environment find_environment(const std::optional<std::string>& named) {
 }
 
 void drop_hidden_packages(const Environment& environment, Inventory& inventory) {
-  if (environment.kind == Kind::conda || environment.paths.size() < 2) return;
+  if (environment.paths.size() < 2) return;
   const auto rank = [&](const Package& package) {
     return std::ranges::find_if(environment.paths, [&](const std::string& path) {
       return package.folder.starts_with(path);
@@ -161,6 +181,7 @@ void drop_hidden_packages(const Environment& environment, Inventory& inventory) 
   std::map<std::string, std::vector<std::string>::const_iterator> firsts;
   for (const auto* list : {&inventory.packages, &inventory.other_packages}) {
     for (const Package& package : *list) {
+      if (package.kind != Package::Kind::python) continue;
       auto& first =
           firsts.try_emplace(normal_package_name(package.name), rank(package)).first->second;
       first = std::min(first, rank(package));
@@ -169,7 +190,8 @@ void drop_hidden_packages(const Environment& environment, Inventory& inventory) 
   std::set<std::string> files;
   for (auto* list : {&inventory.packages, &inventory.other_packages}) {
     std::erase_if(*list, [&](const Package& package) {
-      const bool hidden = rank(package) > firsts.at(normal_package_name(package.name));
+      const bool hidden = package.kind == Package::Kind::python &&
+                          rank(package) > firsts.at(normal_package_name(package.name));
       if (hidden) files.insert(package.files.begin(), package.files.end());
       return hidden;
     });

@@ -29,13 +29,11 @@ bool fails_on_a_gpu(const Package& package, const findings::Report& report) {
   });
 }
 
-// With no GPU code anywhere there are no results for packages.
-bool is_for_the_cpu(const Package& package, const Inventory& inventory) {
-  const Owners owners(inventory.packages);
-  return !package.cuda && !package.rocm &&
-         std::ranges::none_of(inventory.binaries, [&](const Binary& binary) {
-           return owners.of(binary.path) == &package;
-         });
+bool is_needed_and_for_the_cpu(const Package& package, const findings::Report& report) {
+  return std::ranges::any_of(report.findings, [&](const Finding& finding) {
+    return finding.code == FindingCode::no_gpu_code && finding.severity == Severity::error &&
+           finding.package == package.name;
+  });
 }
 
 }  // namespace
@@ -49,14 +47,11 @@ bool has_build(const Package& framework, const std::string& tag, const catalog::
 
 std::vector<Remedy> other_builds(const findings::Report& report, const Inventory& inventory,
                                  const catalog::Catalog& catalog) {
-  const bool has_no_code = std::ranges::any_of(report.findings, [](const Finding& finding) {
-    return finding.code == FindingCode::no_gpu_code && finding.severity == Severity::error;
-  });
   std::vector<Remedy> remedies;
   for (const Package& package : inventory.packages) {
     const catalog::Framework* row = catalog.framework(package.name);
     if (report.survey || row == nullptr || package.kind != Package::Kind::python ||
-        !(fails_on_a_gpu(package, report) || (has_no_code && is_for_the_cpu(package, inventory))))
+        !(fails_on_a_gpu(package, report) || is_needed_and_for_the_cpu(package, report)))
       continue;
     const std::string host = inventory.loadables.empty() ? "" : inventory.loadables.front().host;
     std::vector<std::string> tags;

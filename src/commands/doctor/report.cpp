@@ -37,6 +37,10 @@ std::vector<Cell> headlines(const Answer& answer) {
   }
   constexpr std::array kOutcomes = {"will run", "will run, after a slow first start",
                                     "will run only in part", "will not run", "may or may not run"};
+  using compat::Reason;
+  const std::array<compat::Cause, 5> of_the_whole = {
+      Reason::driver_hidden, Reason::framework_for_cpu, Reason::image_refuses_driver,
+      Reason::only_nvidia_code, Reason::only_amd_code};
   std::vector<Cell> lines;
   for (const compat::Result& result : report.results) {
     const Verdict verdict = result.judgement.verdict;
@@ -48,7 +52,8 @@ std::vector<Cell> headlines(const Answer& answer) {
                              findings::software_text(result.judgement.minimum));
     }
     if (verdict <= Verdict::jit && has_errors(report)) outcome += ", but is not sound";
-    if (result.judgement.cause == compat::Cause(compat::Reason::driver_hidden))
+    // No row of the table would say so.
+    if (std::ranges::count(of_the_whole, result.judgement.cause) > 0)
       outcome += ", since " + findings::describe(result.judgement.cause);
     lines.push_back({fmt::format("{} on {} ({}){}: {}", name, gpu_label(result.gpu),
                                  result.gpu.architecture(), software, outcome),

@@ -1,13 +1,11 @@
 #include "compat/catalog/catalog.h"
 
-#include "base/text.h"
-#include "model/library_names.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/library_names.h"
 
 namespace gpuship::catalog {
 namespace {

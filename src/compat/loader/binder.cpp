@@ -74,7 +74,8 @@ class Inspection {
   void check_dlls() {
     for (const auto& [name, link] : object_.links) {
       if (!link) continue;
-      for (std::string& symbol : lacking_in_dll(file_, name, process_.objects()[*link].file()))
+      for (const std::string& symbol :
+           lacking_in_dll(file_, name, process_.objects()[*link].file()))
         fault_for(Fault::Kind::undefined, &process_.objects()[*link]).symbols.push_back(symbol);
     }
   }

@@ -47,6 +47,13 @@ class Walk {
   }
 
  private:
+  std::optional<Found> find(const std::string& written, const Found& user,
+                            const std::vector<std::string>& folders) {
+    const auto loaded = resolved_.find({user.file, written});
+    if (loaded != resolved_.end()) return loaded->second;
+    return finder_.find(std::string(base_name(written)), user, folders, input_);
+  }
+
   void visit(const Node& node, bool opened) {
     const Loadable& user = *node.found.file;
     std::vector<std::string> folders = own_folders(user);
@@ -58,10 +65,7 @@ class Walk {
     for (const std::string& written : opened ? user.opened : user.needed) {
       const std::string name(base_name(written));
       if (is_system_library(name) || is_driver_library(name)) continue;
-      const auto loaded = resolved_.find({&user, written});
-      const std::optional<Found> found = loaded != resolved_.end()
-                                             ? loaded->second
-                                             : finder_.find(name, node.found, folders, input_);
+      const std::optional<Found> found = find(written, node.found, folders);
       // Most names among a program's strings are of things that it can do without.
       if ((!found || found->file == nullptr) && (!opened || is_gpu_library(name)) &&
           missed_.insert(name).second)

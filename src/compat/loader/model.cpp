@@ -1,5 +1,6 @@
 #include "compat/loader/model.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -199,7 +200,7 @@ class Model {
       for (const std::string& pattern : row->preload_in) {
         const std::string folder =
             replace_all(replace_all(pattern, "{name}", folder_of(entry)), "{cuda}", cuda);
-        const auto found = places.first_like(normal_path(site + "/" + folder),
+        const auto found = places.first_like(normal_path(fmt::format("{}/{}", site, folder)),
                                              std::string(base_name(entry)), user);
         if (!found || found->file == nullptr) continue;
         // An error here is swallowed, and what failed to load is not there afterwards.

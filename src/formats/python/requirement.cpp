@@ -84,10 +84,10 @@ std::optional<bool> meets(std::string_view version, std::string_view clause) {
   const bool same_base = own->base() == bound->base();
   if (sign == "<=") return order <= 0;
   if (sign == ">=") return order >= 0;
-  if (sign == "<") return order < 0 && !(same_base && own->is_early() && !bound->is_early());
-  if (sign == ">")
-    return order > 0 && !(same_base && own->post && !bound->post && own->pre == bound->pre &&
-                          bound->dev == kLast);
+  if (sign == "<") return order < 0 && (!same_base || !own->is_early() || bound->is_early());
+  const bool is_its_post_release =
+      same_base && own->post && !bound->post && own->pre == bound->pre && bound->dev == kLast;
+  if (sign == ">") return order > 0 && !is_its_post_release;
   if (sign != "~=" || bound->numbers.size() < 2) return std::nullopt;
   bound->numbers.pop_back();
   return order >= 0 && own->starts_with(*bound);
