@@ -42,6 +42,11 @@ def test_one_command_covers_all_that_must_change(tmp_path):
     assert len(text) <= 30
 
 
+def test_a_bare_folder_has_no_python_to_name(tmp_path):
+    [caution] = Doctored(mismatched(tmp_path) / SITE).document["cautions"]
+    assert "is the active one" in caution
+
+
 def test_uv(tmp_path):
     virtual_environment(mismatched(tmp_path), "home = /usr/bin\r\nUV = 0.9\r\n")
     assert typed(tmp_path) == [

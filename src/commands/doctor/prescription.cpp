@@ -53,6 +53,10 @@ class CommandWriter {
     add_installs();
     add_reinstalls();
     add_rebuilds();
+    if (!result_.commands.empty() && environment_.python.empty() &&
+        environment_.kind != Environment::Kind::conda)
+      result_.cautions.push_back(fmt::format(
+          "Type the commands where the Python of {} is the active one.", environment_.name));
     add_library_path(system.library_path);
     return std::move(result_);
   }
