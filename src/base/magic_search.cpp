@@ -53,8 +53,7 @@ template <typename Vector>
 
 std::uint64_t skip(Bytes bytes, std::uint64_t block, std::uint64_t end, const Magics& magics) {
 #ifdef __x86_64__
-  if (static_cast<bool>(__builtin_cpu_supports("avx2")))
-    return skip_with_avx2(bytes, block, end, magics);
+  if (__builtin_cpu_supports("avx2")) return skip_with_avx2(bytes, block, end, magics);
 #endif
   return skip_blocks<Lanes>(bytes, block, end, magics);
 }
