@@ -52,12 +52,13 @@ const Loadable* HandLoads::exporter(std::uint64_t key, const Loadable& root) {
   if (root.is_program) return nullptr;
   const Package* package = owners_.of(root.path);
   const auto [entry, is_new] = exporters_.try_emplace(package);
-  for (const Loadable& file : input_.loadables) {
-    if (!is_new) break;
-    const Package* owner = owners_.of(file.path);
-    const bool is_own = owner == package && (owner != nullptr || file.use.by_name);
-    if (file.symbols && (is_own || (file.use.by_name && relies_on(package, owner))))
-      entry->second.push_back(&file);
+  if (is_new) {
+    for (const Loadable& file : input_.loadables) {
+      const Package* owner = owners_.of(file.path);
+      const bool is_own = owner == package && (owner != nullptr || file.use.by_name);
+      if (file.symbols && (is_own || (file.use.by_name && relies_on(package, owner))))
+        entry->second.push_back(&file);
+    }
   }
   const auto found = std::ranges::find_if(
       entry->second, [&](const Loadable* file) { return file->symbols->exports(key, ""); });

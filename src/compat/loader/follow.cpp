@@ -19,12 +19,6 @@ struct Node {
   std::vector<std::string> inherited_folders;
 };
 
-std::vector<std::string> own_folders(const Loadable& file) {
-  const NestedPath path(file.path);
-  return run_path_of(file, folder_of(file.path),
-                     is_file(file.path) ? "" : path.flattened().substr(0, path.archive().size()));
-}
-
 class Walk {
  public:
   Walk(const Inventory& input, Finder& finder, const Resolved& resolved, bool follows)
@@ -56,7 +50,8 @@ class Walk {
 
   void visit(const Node& node, bool opened) {
     const Loadable& user = *node.found.file;
-    std::vector<std::string> folders = own_folders(user);
+    std::vector<std::string> folders =
+        run_path_of(user, folder_of(user.path), archive_root_of(user));
     std::vector<std::string> passed_on = node.inherited_folders;
     if (user.passes_paths_on) {
       folders.insert(folders.end(), passed_on.begin(), passed_on.end());

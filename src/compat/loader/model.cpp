@@ -47,6 +47,7 @@ class Model {
         finder_(finder),
         catalog_(catalog),
         resolved_(resolved),
+        is_installation_(is_installation(input)),
         owners_(input.packages),
         requirements_(input),
         links_(input),
@@ -87,7 +88,7 @@ class Model {
   bool matters(const Loadable& file) const {
     if (!file.symbols || contains(file.path, "/stubs/") || is_driver_library(file.soname))
       return false;
-    if (!is_installation(input_)) return true;
+    if (!is_installation_) return true;
     const std::string_view inner = std::string_view(file.path).substr(system_of(file).root.size());
     if (contains(inner, "!") && !is_file(file.path) && !is_installed(owners_.of(file.path)))
       return false;
@@ -286,6 +287,7 @@ class Model {
   Finder& finder_;
   const catalog::Catalog& catalog_;
   Resolved& resolved_;
+  bool is_installation_;
   Owners owners_;
   compat::Requirements requirements_;
   Links links_;

@@ -29,9 +29,7 @@ std::string Places::from_root(const std::string& path) const {
 }
 
 std::string Places::root_for(const Loadable& file) const {
-  if (!system_.root.empty()) return from_root("");
-  const NestedPath path(file.path);
-  return is_file(file.path) ? "" : path.flattened().substr(0, path.archive().size());
+  return system_.root.empty() ? archive_root_of(file) : from_root("");
 }
 
 std::string Places::through_links(const std::string& path) const {

@@ -32,6 +32,11 @@ std::vector<std::string> run_path_of(const Loadable& file, const std::string& or
   return folders;
 }
 
+std::string archive_root_of(const Loadable& file) {
+  const NestedPath path(file.path);
+  return is_file(file.path) ? "" : path.flattened().substr(0, path.archive().size());
+}
+
 std::string folder_of(std::string_view path) {
   const std::string place = NestedPath(path).flattened();
   const std::size_t slash = place.rfind('/');

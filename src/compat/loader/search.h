@@ -24,6 +24,9 @@ struct Search {
 std::vector<std::string> run_path_of(const Loadable& file, const std::string& origin,
                                      const std::string& root);
 
+// The archive that absolute paths in this file are relative to; empty for a file on disk.
+std::string archive_root_of(const Loadable& file);
+
 // As if every archive were a folder; "." if the path names none.
 std::string folder_of(std::string_view path);
 
