@@ -41,13 +41,18 @@ include(cmake/embed_data.cmake)
 file(GLOB data_files CONFIGURE_DEPENDS data/*.toml data/*.html data/*.cpp data/triage/*.toml)
 gpuship_embed_data("${PROJECT_BINARY_DIR}/data_files.cpp" ${data_files})
 
+file(GLOB_RECURSE readers CONFIGURE_DEPENDS src/base/* src/model/* src/formats/* src/scan/* src/compat/*)
+add_custom_command(OUTPUT scan_version.cpp DEPENDS ${readers} cmake/scan_version.cmake
+                   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" -DOUTPUT=scan_version.cpp
+                           -P "${PROJECT_SOURCE_DIR}/cmake/scan_version.cmake")
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM core_sources ${cli_sources})
 # Nearly all of a run's time is spent in these.
 set(hot_sources ${core_sources})
 list(FILTER hot_sources INCLUDE REGEX
-     "/src/(base|model|formats|source|scan|compat|commands/(list|triage))/")
+     "/src/(base|model|formats|scan|compat|commands/(list|triage))/")
 list(REMOVE_ITEM core_sources ${hot_sources})
 
 add_library(gpuship_headers INTERFACE)
@@ -58,6 +63,7 @@ target_link_libraries(gpuship_headers INTERFACE gpuship::libraries)
 add_library(gpuship_hot OBJECT ${hot_sources})
 target_link_libraries(gpuship_hot PRIVATE gpuship_headers)
 add_library(gpuship_core STATIC ${core_sources} "${PROJECT_BINARY_DIR}/data_files.cpp"
+                                "${PROJECT_BINARY_DIR}/scan_version.cpp"
                                 $<TARGET_OBJECTS:gpuship_hot>)
 target_link_libraries(gpuship_core PUBLIC gpuship_headers)
 

@@ -28,13 +28,14 @@ using Symbols = std::map<std::string_view, void*>;
 Symbols libcurl() {
   // These are built into glibc. Any other source that nsswitch.conf names is a shared library.
   __nss_configure_lookup("hosts", "files dns");
-  return {{"curl_global_init", reinterpret_cast<void*>(curl_global_init)},
-          {"curl_easy_init", reinterpret_cast<void*>(curl_easy_init)},
-          {"curl_easy_setopt", reinterpret_cast<void*>(curl_easy_setopt)},
-          {"curl_easy_perform", reinterpret_cast<void*>(curl_easy_perform)},
-          {"curl_easy_getinfo", reinterpret_cast<void*>(curl_easy_getinfo)},
-          {"curl_easy_strerror", reinterpret_cast<void*>(curl_easy_strerror)},
-          {"curl_easy_cleanup", reinterpret_cast<void*>(curl_easy_cleanup)}};
+#define GPUSHIP_CURL(name) {"curl_" #name, reinterpret_cast<void*>(curl_##name)}
+  return {GPUSHIP_CURL(global_init),   GPUSHIP_CURL(easy_init),
+          GPUSHIP_CURL(easy_setopt),   GPUSHIP_CURL(easy_perform),
+          GPUSHIP_CURL(easy_strerror), GPUSHIP_CURL(easy_cleanup),
+          GPUSHIP_CURL(slist_append),  GPUSHIP_CURL(slist_free_all),
+          GPUSHIP_CURL(getdate),       GPUSHIP_CURL(url),
+          GPUSHIP_CURL(url_set),       GPUSHIP_CURL(url_get),
+          GPUSHIP_CURL(url_cleanup),   GPUSHIP_CURL(free)};
 }
 
 }  // namespace

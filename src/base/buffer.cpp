@@ -132,7 +132,11 @@ Buffer Workspace::spool(const ByteSource& source) {
     count = source(chunk);
     if (!write_all(file.number(), Bytes(chunk.data(), count))) fail_temporary_file();
   }
-  return map_for_reading(file, size);
+  try {
+    return map_for_reading(file, size);
+  } catch (const InputError&) {
+    fail_temporary_file();
+  }
 }
 
 std::shared_ptr<void> Workspace::borrow(std::uint64_t size) {

@@ -33,7 +33,7 @@ struct Pipe {
   std::unique_ptr<Descriptor> writer;
 };
 
-std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& output,
+std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& input, const Pipe& output,
                            const Pipe& errors) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -42,7 +42,7 @@ std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& output,
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, input.reader->number(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output.writer->number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.writer->number(), STDERR_FILENO);
   posix_spawnattr_t attributes;
@@ -81,12 +81,16 @@ void read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point
 }  // namespace
 
 std::optional<ChildResult> run_child(const std::vector<std::string>& command,
-                                     std::chrono::milliseconds deadline) {
+                                     std::chrono::milliseconds deadline, std::string_view input) {
   const Clock::time_point end = Clock::now() + deadline;
   Pipe output;
   Pipe errors;
-  if (!output.reader->valid() || !errors.reader->valid()) return std::nullopt;
-  const std::optional<pid_t> child = spawn(command, output, errors);
+  Pipe given;
+  if (!output.reader->valid() || !errors.reader->valid() || !given.reader->valid() ||
+      !write_all(given.writer->number(), Bytes(input).first(4 * kKiB)))
+    return std::nullopt;
+  given.writer.reset();
+  const std::optional<pid_t> child = spawn(command, given, output, errors);
   if (!child) return std::nullopt;
   output.writer.reset();
   errors.writer.reset();

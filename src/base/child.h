@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gpuship {
@@ -18,8 +19,9 @@ struct ChildResult {
 };
 
 // Runs a program from PATH, with no shell. At the deadline it is killed, with all that it started.
-// Nothing if it cannot be started.
+// Nothing if it cannot be started. `input` must fit into a pipe: at most 4 KiB.
 std::optional<ChildResult> run_child(const std::vector<std::string>& command,
-                                     std::chrono::milliseconds deadline);
+                                     std::chrono::milliseconds deadline,
+                                     std::string_view input = "");
 
 }  // namespace gpuship

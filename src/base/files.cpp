@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -149,8 +150,13 @@ bool is_pipe(const std::string& path) {
 std::optional<FileStatus> status_of(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  constexpr std::int64_t kNanoseconds = 1'000'000'000;
   return FileStatus{
-      {status.st_dev, status.st_ino}, static_cast<std::uint64_t>(status.st_size), status.st_nlink};
+      {status.st_dev, status.st_ino},
+      static_cast<std::uint64_t>(status.st_size),
+      status.st_nlink,
+      static_cast<std::int64_t>((static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kNanoseconds) +
+                                status.st_mtim.tv_nsec)};
 }
 
 std::string real_path(const std::string& path) {
@@ -190,6 +196,21 @@ std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn inter
                                      ThreadPool* pool) {
   ThreadPool alone(1);
   return FolderWalk().run(folder, interest, pool == nullptr ? alone : *pool);
+}
+
+void touch_file(const std::string& path) {
+  utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+}
+
+void remove_unless_held(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  if (file.valid() && flock(file.number(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+}
+
+void make_private_folder(const std::string& path) {
+  std::error_code ignored;
+  fs::create_directories(fs::path(path).parent_path(), ignored);
+  mkdir(path.c_str(), S_IRWXU);
 }
 
 void write_file(const std::string& path, Bytes content) {

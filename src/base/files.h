@@ -29,6 +29,7 @@ struct FileStatus {
   FileIdentity identity;
   std::uint64_t bytes = 0;
   std::uint64_t names = 0;
+  std::int64_t modified = 0;  // in nanoseconds
 };
 std::optional<FileStatus> status_of(const std::string& path);
 
@@ -51,6 +52,13 @@ using InterestIn = Interest (*)(std::string_view name);
 // names appears once, under a name that is no symbolic link if it has one.
 std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn interest = nullptr,
                                      ThreadPool* pool = nullptr);
+
+// These three do nothing if they may not.
+void touch_file(const std::string& path);
+// It spares a GrowingFile that a process holds.
+void remove_unless_held(const std::string& path);
+// With its parents. Only its owner can enter it.
+void make_private_folder(const std::string& path);
 
 // For a file whose name gpuship chose; base/outputs.h is for those that the user names. It writes a
 // temporary file, reads it back and renames it, making folders as needed. A file that it replaces

@@ -16,7 +16,7 @@ GrowingFile::GrowingFile(std::string path) : path_(std::move(path)) {
   // Whoever held it may have renamed it meanwhile.
   for (bool held = false; !held;) {
     file_ = std::make_unique<Descriptor>(
-        open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
+        open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
     struct stat status = {};
     if (!file_->valid() || flock(file_->number(), LOCK_EX) != 0 ||
         fstat(file_->number(), &status) != 0)
@@ -32,6 +32,15 @@ std::uint64_t GrowingFile::size() const {
 
 bool GrowingFile::append(Bytes bytes) const {
   return write_all(file_->number(), bytes);
+}
+
+std::size_t GrowingFile::read(std::uint64_t offset, MutableBytes out) const {
+  const ssize_t count = pread(file_->number(), out.data(), out.size(), static_cast<off_t>(offset));
+  return count < 0 ? 0 : static_cast<std::size_t>(count);
+}
+
+void GrowingFile::remove() const noexcept {
+  unlink(path_.c_str());
 }
 
 void GrowingFile::clear() const {

@@ -81,6 +81,32 @@ void add_once(std::vector<std::string>& items, std::string_view item) {
   if (std::ranges::count(items, item) == 0) items.emplace_back(item);
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = text[at] == '%' && text.size() - at > 2
+                          ? parse_number(text.substr(at + 1, 2), 16)
+                          : std::nullopt;
+    plain += byte ? static_cast<char>(*byte) : text[at];
+    if (byte) at += 2;
+  }
+  return plain;
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    encoded += is_alphanumeric(c) || c == '-' || c == '.' || c == '_'
+                   ? std::string(1, c)
+                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
+
+bool is_naturally_before(std::string_view a, std::string_view b) {
+  return strverscmp(std::string(a).c_str(), std::string(b).c_str()) < 0;
+}
+
 bool matches_glob(std::string_view pattern, std::string_view text) {
   // Most patterns are plain names, or differ from the text before their first wildcard.
   const std::size_t wildcard = std::min(pattern.find('*'), pattern.find('?'));

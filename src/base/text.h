@@ -43,6 +43,13 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 void add_once(std::vector<std::string>& items, std::string_view item);
 
+// "%2B" gives "+".
+std::string percent_decoded(std::string_view text);
+// For a value in a URL's query or a form.
+std::string percent_encoded(std::string_view text);
+// Runs of digits compare as numbers, so "cu92" comes before "cu126".
+bool is_naturally_before(std::string_view a, std::string_view b);
+
 // All of `text` against a pattern in which * is any text and ? any one character.
 bool matches_glob(std::string_view pattern, std::string_view text);
 

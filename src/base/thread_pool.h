@@ -23,6 +23,8 @@ class ThreadPool {
   // is rethrown, so that the error does not depend on the number of threads.
   void for_each(std::size_t count, const std::function<void(std::size_t)>& body);
 
+  unsigned jobs() const { return static_cast<unsigned>(threads_.size()) + 1; }
+
  private:
   struct Loop;
 

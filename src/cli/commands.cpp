@@ -5,6 +5,7 @@
 #include "commands/diff/command.h"
 #include "commands/doctor/command.h"
 #include "commands/explain/command.h"
+#include "commands/find/command.h"
 #include "commands/gpus/command.h"
 #include "commands/init/command.h"
 #include "commands/link/command.h"
@@ -19,9 +20,9 @@ namespace gpuship::cli {
 
 std::vector<Command> all_commands() {
   return {
-      check::command(),  doctor::command(), list::command(), diff::command(),    size::command(),
-      slim::command(),   link::command(),   abi::command(),  plan::command(),    toolkit::command(),
-      triage::command(), init::command(),   gpus::command(), explain::command(),
+      check::command(),   doctor::command(), find::command(), list::command(), diff::command(),
+      size::command(),    slim::command(),   link::command(), abi::command(),  plan::command(),
+      toolkit::command(), triage::command(), init::command(), gpus::command(), explain::command(),
   };
 }
 

@@ -24,11 +24,12 @@ using namespace std::chrono_literals;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::string progress_line(const Progress& progress, std::size_t columns) {
-  const std::string done = human_bytes(progress.decoded_bytes());
   const std::string line =
-      (progress.expected_bytes() > 0
-           ? fmt::format("{} of {}  ", done, human_bytes(progress.expected_bytes()))
-           : fmt::format("{} so far, decoding {}  ", counted(progress.files(), "file"), done)) +
+      (progress.expected_bytes() > progress.downloaded_bytes()
+           ? fmt::format("{} of {}  ", human_bytes(progress.downloaded_bytes()),
+                         human_bytes(progress.expected_bytes()))
+           : fmt::format("{} so far, decoding {}  ", counted(progress.files(), "file"),
+                         human_bytes(progress.decoded_bytes()))) +
       as_shown(base_name(progress.path()));
   // A line that wraps cannot be erased.
   return printable(line.substr(0, columns - 1)).substr(0, columns - 1);

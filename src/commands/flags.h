@@ -60,14 +60,39 @@ struct CommonFlags {
   std::vector<std::string> catalogs;
 };
 
+inline constexpr std::uint64_t kUsualAllowance = 10'000'000'000;
+
+struct RemoteFlags {
+  std::vector<std::string> index_urls;
+  std::vector<std::string> extra_index_urls;
+  std::vector<std::string> find_links;
+  bool no_index = false;
+  std::vector<std::string> channels;
+  std::vector<std::string> extras;  // of a lock file
+  std::optional<std::string> python;
+  std::optional<std::string> platform;
+  std::optional<std::string> cache;
+  std::uint64_t cache_bytes = 2 * kGiB;
+  bool offline = false;
+};
+
 struct InputFlags {
   std::vector<std::string> inputs;
+  std::vector<std::string> requirements;
+  RemoteFlags remote;
   Limits limits;
   bool verify = false;
   bool all = false;
 };
 
 void add_inputs(FlagSet& set, InputFlags& flags);
+// -r, and all that add_index_flags and add_wheel_flags add.
+void add_remote_flags(FlagSet& set, InputFlags& flags);
+// The indexes and the cache.
+void add_index_flags(FlagSet& set, RemoteFlags& flags);
+// What files are picked for, and conda's channels.
+void add_wheel_flags(FlagSet& set, RemoteFlags& flags);
+void add_allowance_flag(FlagSet& set, std::uint64_t& bytes);
 // --all, --verify and the limits.
 void add_reading_flags(FlagSet& set, InputFlags& flags);
 void add_limit_flags(FlagSet& set, Limits& limits);

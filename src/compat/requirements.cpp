@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "formats/python/wheel_name.h"
 
 namespace gpuship::compat {
 namespace {
@@ -16,17 +16,7 @@ python::MarkerValues platform_of(const Inventory& inventory) {
   if (inventory.loadables.empty()) return {};
   const Loadable& file =
       module == inventory.loadables.end() ? inventory.loadables.front() : *module;
-  const bool is_arm = file.host == "aarch64";
-  if (file.windows) {
-    return {{"sys_platform", "win32"},
-            {"platform_system", "Windows"},
-            {"os_name", "nt"},
-            {"platform_machine", is_arm ? "ARM64" : "AMD64"}};
-  }
-  return {{"sys_platform", "linux"},
-          {"platform_system", "Linux"},
-          {"os_name", "posix"},
-          {"platform_machine", replace_all(file.host, "-", "_")}};
+  return python::Platform{file.windows, file.host}.marker_values();
 }
 
 }  // namespace

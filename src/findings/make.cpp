@@ -114,8 +114,15 @@ std::vector<Finding> describe_remarks(const Inventory& inventory, const catalog:
         findings.back().severity = Severity::warning;
       continue;
     }
+    if (remark.kind == Remark::Kind::left_out) {
+      findings.push_back(make_finding(
+          FindingCode::not_judged, inventory.artifact,
+          fmt::format("{} is left out, since {}.", remark.path, remark.text), {}, catalog));
+      continue;
+    }
     Finding& finding = findings.emplace_back(
         make_finding(FindingCode::unreadable, remark.path, remark.text, {}, catalog));
+    if (!remark.fix.empty()) finding.fix = remark.fix;
     if (remark.kind != Remark::Kind::unreadable) finding.severity = Severity::warning;
   }
   for (const auto& [framework, files] : files_by_framework) {

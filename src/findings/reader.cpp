@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/nested_path.h"
+#include "base/source_text.h"
 #include "base/text.h"
 #include "findings/vendor.h"
 
@@ -18,7 +19,7 @@ constexpr std::size_t kFilesInMessage = 6;
 
 // What its reader would ask an index for.
 std::string name_to_install(const compat::Library& library) {
-  if (is_installed(library.package)) return library.package->name;
+  if (is_installed(library.package) || is_published(library.package)) return library.package->name;
   return library.vendor_file != nullptr ? library.vendor_file->name
                                         : std::string(base_name(library.path));
 }
@@ -80,7 +81,9 @@ std::string fix_for_installer(const SharedProblem& shared, const Stakes& stakes,
   if (finding.severity == Severity::note) return "Nothing to do.";
   if (stakes.weight == Weight::excused)
     return fmt::format("Nothing to do, unless you need that part of {}.", what);
-  const std::string other = words.other_release(library, what, shared.gpus);
+  std::string other = words.other_release(library, what, shared.gpus);
+  if (is_published(library.package) && library.package->kind == Package::Kind::python && !finding.gpus.empty())
+    other += fmt::format(" `gpuship find {} --gpu {}` looks for one.", shell_word(what), join(finding.gpus, ","));
   return finding.severity == Severity::error
              ? other
              : "Nothing to do, unless you see that error. If so: " + other;
@@ -92,6 +95,7 @@ Stakes stakes_of(const compat::FileEvaluation& file, const compat::Input& input)
   const compat::Library& library = *file.library;
   Stakes stakes{.weight = file.accepted ? Weight::counts : file.weight,
                 .built_by_reader = !is_installed(library.package) &&
+                                   !is_published(library.package) &&
                                    library.vendor_file == nullptr && !input.is_outside(library)};
   if (stakes.weight == Weight::counts) return stakes;
   stakes.role = file.excuse.role;

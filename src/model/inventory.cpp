@@ -224,7 +224,7 @@ std::string_view name_of(Body body) {
 
 std::string_view name_of(Remark::Kind kind) {
   return pick(kind, "unreadable", "dangling-link", "compiles-at-run-time", "kernel-data",
-              "unloadable", "bad-metadata");
+              "unloadable", "bad-metadata", "left-out");
 }
 
 }  // namespace gpuship

@@ -193,11 +193,13 @@ struct Remark {
     kernel_data,  // a file in the layout of a ROCm library; the text names the library
     unloadable,   // ld.so would refuse it
     bad_metadata,
+    left_out,  // a package that would be installed too, and of which there is no wheel to read
   };
 
   Kind kind = Kind::unreadable;
   std::string path;
   std::string text;
+  std::string fix;  // where the usual one does not apply
 };
 
 // A compiler of NVIDIA's that a package ships.
@@ -253,6 +255,8 @@ struct Inventory {
   std::vector<Package> other_packages;  // the Python distributions without such code
   std::vector<FileConflict> file_conflicts;
   std::vector<System> systems;  // of its container images
+  // It is a package and its pins. An installer would add more, so a library may be missing.
+  bool is_partial = false;
 };
 
 std::uint64_t installed_bytes(const Inventory& inventory);

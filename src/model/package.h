@@ -39,6 +39,7 @@ struct Package {
   std::string folder;                   // that it is installed into, such as site-packages
   std::string installer;                // "pip", "uv", "conda"
   bool is_from_url = false;             // or from a folder or a file, and not by its name
+  bool is_published = false;            // it is a file that came from a server
   std::vector<std::string> platforms;   // of its wheel's tags: "manylinux_2_28_x86_64"
   std::vector<std::string> lost_files;  // the names of libraries that it lists and that are gone
 
@@ -56,6 +57,9 @@ struct FileConflict {
 // These take null for the files of no package.
 inline bool is_installed(const Package* package) {
   return package != nullptr && package->installed;
+}
+inline bool is_published(const Package* package) {
+  return package != nullptr && package->is_published;
 }
 inline std::string name_of(const Package* package) {
   return package == nullptr ? "" : package->name;

@@ -23,13 +23,13 @@ const VersionNeed* newest_glibc_need(const std::vector<VersionNeed>& needs) {
 }
 
 void Symbols::add_export(std::string_view name, std::uint32_t version, bool hidden) {
-  exports_.push_back({key_of(name), version, hidden});
+  exported.push_back({key_of(name), version, hidden});
   is_python_module = is_python_module || name.starts_with("PyInit_");
   exports_new_strings = exports_new_strings || contains(name, "St7__cxx11");
 }
 
 void Symbols::finish() {
-  std::ranges::sort(exports_, {}, &Export::key);
+  std::ranges::sort(exported, {}, &Export::key);
 }
 
 std::uint64_t Symbols::key_of(std::string_view name) {
@@ -38,7 +38,7 @@ std::uint64_t Symbols::key_of(std::string_view name) {
 
 bool Symbols::exports(std::uint64_t key, std::string_view version) const {
   return std::ranges::any_of(
-      std::ranges::equal_range(exports_, key, {}, &Export::key), [&](const Export& each) {
+      std::ranges::equal_range(exported, key, {}, &Export::key), [&](const Export& each) {
         // What was linked before the library had versions gets the first of them.
         if (version.empty()) return !each.hidden || each.version == 0;
         return each.version == kNone ? !each.hidden : versions[each.version] == version;

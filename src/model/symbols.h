@@ -23,8 +23,7 @@ std::optional<Version> glibc_of(std::string_view version);
 const VersionNeed* newest_glibc_need(const std::vector<VersionNeed>& needs);
 
 // The dynamic symbols of a shared library or a program.
-class Symbols {
- public:
+struct Symbols {
   static constexpr std::uint32_t kNone = UINT32_MAX;
 
   // One that the file cannot load without.
@@ -33,7 +32,14 @@ class Symbols {
     std::uint32_t need = kNone;  // in Loadable::version_needs
   };
 
+  struct Export {
+    std::uint64_t key = 0;
+    std::uint32_t version = kNone;
+    bool hidden = false;
+  };
+
   std::vector<Import> imports;
+  std::vector<Export> exported;       // in the order of their keys
   std::vector<std::string> versions;  // that it defines
   bool is_python_module = false;
   bool exports_new_strings = false;  // of libstdc++'s C++11 ABI
@@ -47,15 +53,6 @@ class Symbols {
   static std::uint64_t key_of(std::string_view name);
   // By ld.so's rules. An empty version takes the default one.
   bool exports(std::uint64_t key, std::string_view version) const;
-
- private:
-  struct Export {
-    std::uint64_t key = 0;
-    std::uint32_t version = kNone;
-    bool hidden = false;
-  };
-
-  std::vector<Export> exports_;
 };
 
 }  // namespace gpuship

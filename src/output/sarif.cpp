@@ -10,7 +10,7 @@
 #include "base/nested_path.h"
 #include "base/outside_text.h"
 #include "base/text.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 #include "model/stable_path.h"
 #include "output/annotations.h"
 #include "output/json.h"

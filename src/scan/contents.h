@@ -31,6 +31,7 @@ struct Contents {
   std::map<std::string, Digest> digests;
   std::vector<ImageDemands> container_images;
   std::vector<System> systems;
+  std::optional<std::uint64_t> download_bytes;  // of one remote file; add() leaves it out
 
   void add(Contents&& other) {
     std::ranges::move(other.binaries, std::back_inserter(binaries));

@@ -14,7 +14,7 @@
 #include "formats/archive/rpm.h"
 #include "formats/archive/tar.h"
 #include "formats/archive/zip.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 #include "scan/binaries.h"
 #include "scan/file_tree.h"
 #include "scan/identify.h"
@@ -159,8 +159,13 @@ void add_dangling_links(const Location& location, const std::vector<archive::Mem
 
 class Descent {
  public:
-  Descent(const Options& options, NamePool& names, const Work& work)
-      : options_(options), names_(names), work_(work) {}
+  Descent(const Options& options, NamePool& names, const Work& work, bool is_on_disk,
+          archive::ZipLookahead* lookahead)
+      : options_(options),
+        names_(names),
+        work_(work),
+        is_on_disk_(is_on_disk),
+        lookahead_(lookahead) {}
 
   Contents read(const Location& location, const Buffer& file) {
     work_.progress.start_file(location.path);
@@ -214,7 +219,8 @@ class Descent {
   }
 
   TextFile text_file(const Location& location, Bytes bytes) {
-    return {location.path, location.depth > 0 ? std::optional(spool_.keep(bytes)) : std::nullopt};
+    return {location.path,
+            location.depth > 0 || !is_on_disk_ ? std::optional(spool_.keep(bytes)) : std::nullopt};
   }
 
   Contents read_python(const Location& location, Bytes bytes) {
@@ -317,7 +323,10 @@ class Descent {
         return with_layout(location, as_bytes(head), pass_over(location, as_bytes(head)));
       }
     }
-    return read(location, archive::unpack_zip_member(member, work_));
+    const auto ready = lookahead_ != nullptr && location.depth == 1
+                           ? lookahead_->take(member, work_)
+                           : std::nullopt;
+    return read(location, ready ? *ready : archive::unpack_zip_member(member, work_));
   }
 
   Contents read_compressed(const Location& location, Bytes bytes) {
@@ -407,8 +416,8 @@ class Descent {
     return contents;
   }
 
-  static Buffer thin_member(const Location& archive, std::string_view name) {
-    if (archive.depth > 0) {
+  Buffer thin_member(const Location& archive, std::string_view name) const {
+    if (archive.depth > 0 || !is_on_disk_) {
       throw InputError("is only referred to by a thin archive, so it is not in the package");
     }
     const std::string folder = archive.path.substr(0, archive.path.rfind('/') + 1);
@@ -463,14 +472,18 @@ class Descent {
   const Options& options_;
   NamePool& names_;
   const Work& work_;
+  bool is_on_disk_;
+  archive::ZipLookahead* lookahead_;
   Spool spool_;
 };
 
 }  // namespace
 
-Contents descend(const std::string& path, bool asked_for, const Buffer& file,
-                 const Options& options, NamePool& names, const Work& work) {
-  return Descent(options, names, work).read({path, 0, asked_for, "", asked_for}, file);
+Contents descend(const std::string& path, Origin origin, const Buffer& file, const Options& options,
+                 NamePool& names, const Work& work, archive::ZipLookahead* lookahead) {
+  const bool asked_for = origin == Origin::named || origin == Origin::downloaded;
+  return Descent(options, names, work, origin <= Origin::named, lookahead)
+      .read({path, 0, asked_for, "", asked_for}, file);
 }
 
 }  // namespace gpuship::scan

@@ -4,14 +4,21 @@
 #include <vector>
 
 #include "base/work.h"
+#include "formats/archive/zip_lookahead.h"
 #include "scan/contents.h"
 #include "scan/scan.h"
 
 namespace gpuship::scan {
 
-// Everything in one file on disk, through any archives nested in it. `asked_for` says that the
-// user named this file rather than a folder above it.
-Contents descend(const std::string& path, bool asked_for, const Buffer& file,
-                 const Options& options, NamePool& names, const Work& work);
+enum class Origin : std::uint8_t {
+  in_folder,
+  named,  // by the user, rather than a folder above it
+  downloaded,
+  layer,  // of an image in a registry
+};
+
+// Everything in one file, through any archives nested in it.
+Contents descend(const std::string& path, Origin origin, const Buffer& file, const Options& options,
+                 NamePool& names, const Work& work, archive::ZipLookahead* lookahead = nullptr);
 
 }  // namespace gpuship::scan

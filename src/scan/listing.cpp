@@ -251,7 +251,7 @@ Inventory read(std::string_view text, const std::shared_ptr<NamePool>& names) {
   for (const Json& package : artifact.value("distributions", Json::array()))
     inventory.packages.push_back(read_distribution(package));
   for (const Json& remark : artifact.at("remarks")) {
-    inventory.remarks.push_back({named(remark, "kind", Remark::Kind::bad_metadata),
+    inventory.remarks.push_back({named(remark, "kind", Remark::Kind::left_out),
                                  remark.at("path").get<std::string>(),
                                  remark.at("text").get<std::string>()});
   }

@@ -1,22 +1,24 @@
 #include "scan/scan.h"
 
 #include <new>
-#include <ranges>
 #include <set>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/nested_path.h"
 #include "formats/amd/data_layout.h"
 #include "formats/archive/image_manifest.h"
 #include "scan/descend.h"
+#include "scan/fill.h"
 #include "scan/identify.h"
-#include "scan/layers.h"
-#include "scan/packages.h"
 #include "scan/records.h"
 
 namespace gpuship::scan {
 namespace {
+
+constexpr const char* kHowToNameInputs =
+    "Check the path. A package on an index is named with a version, as in NAME==1.0 or "
+    "\"NAME>=0\", "
+    "and an image as docker://NAME.";
 
 struct Job {
   std::size_t input = 0;
@@ -37,35 +39,6 @@ Contents unlisted(const FolderEntry& entry) {
   return remark_on(entry, Remark::Kind::dangling_link, "is a link to a file that is not there");
 }
 
-void drop_unowned_kernel_data(Contents& contents) {
-  std::set<std::string_view> owned;
-  for (const std::string_view path : contents.loadables | std::views::transform(&Loadable::path)) {
-    if (amd::is_miopen_library(path)) owned.insert(NestedPath(path).parent());
-  }
-  std::erase_if(contents.remarks, [&](const Remark& remark) {
-    const auto file =
-        remark.kind == Remark::Kind::kernel_data ? amd::data_file(remark.path) : std::nullopt;
-    return file && amd::needs_library_beside(*file) && !owned.contains(file->folder);
-  });
-}
-
-void fill_inventory(Contents contents, ThreadPool& pool, Inventory& inventory) {
-  flatten_images(contents);
-  drop_unowned_kernel_data(contents);
-  try {
-    find_packages(contents, pool, inventory);
-  } catch (const InputError& error) {
-    // A file went away since it was first read.
-    contents.remarks.push_back({Remark::Kind::unreadable, inventory.artifact, error.what()});
-  }
-  inventory.container_images = std::move(contents.container_images);
-  inventory.systems = std::move(contents.systems);
-  inventory.binaries = std::move(contents.binaries);
-  inventory.remarks = std::move(contents.remarks);
-  inventory.loadables = std::move(contents.loadables);
-  inventory.files = std::move(contents.files);
-}
-
 void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, Progress& progress,
               std::vector<Inventory>& inventories) {
   const auto names = options.names ? options.names : std::make_shared<NamePool>();
@@ -81,12 +54,15 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
           job.asked_for ? source->read(job.entry.path) : source::read_file(job.entry.path);
       Budget budget(options.limits, file.bytes().size());
       if (job.asked_for) inventories[job.input].download_bytes = file.bytes().size();
-      Contents contents = descend(job.entry.path, job.asked_for, file, options, *names,
-                                  {pool, workspace, budget, progress});
+      Contents contents = descend(job.entry.path, job.asked_for ? Origin::named : Origin::in_folder,
+                                  file, options, *names, {pool, workspace, budget, progress});
       if (contents.files.empty()) contents.files.push_back({job.entry.path, file.bytes().size()});
       return contents;
     } catch (const InputError& error) {
-      return remark_on(job.entry, Remark::Kind::unreadable, error.what());
+      Contents contents = remark_on(job.entry, Remark::Kind::unreadable, error.what());
+      if (job.asked_for && !exists(job.entry.path) && !is_pipe(job.entry.path))
+        contents.remarks.front().fix = kHowToNameInputs;
+      return contents;
     } catch (const BudgetError& error) {
       return remark_on(job.entry, Remark::Kind::unreadable, error.what());
     } catch (const std::bad_alloc&) {
@@ -145,6 +121,16 @@ bool makes_use_of(const std::string& path) {
 
 bool shows_loadable_kernels(const Module& module, const Image& image) {
   return module.role != Role::host_picked && !repeats_a_cubin(module, image);
+}
+
+void want_loadable_kernels(Options& options) {
+  options.wants = shows_loadable_kernels;
+  options.wanted_as = "loadable kernels";
+}
+
+void want_all_images(Options& options) {
+  options.wants = [](const Module&, const Image&) { return true; };
+  options.wanted_as = "all images";
 }
 
 std::vector<Inventory> scan(const std::vector<std::string>& inputs, const Options& options,

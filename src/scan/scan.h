@@ -21,6 +21,8 @@ struct Options {
   Limits limits;
   // Images to decode besides those that a verdict needs. Unset means none.
   std::function<bool(const Module&, const Image&)> wants;
+  // What `wants` and `measure` do, by which the cache knows such a scan. Without it none is kept.
+  std::string wanted_as;
   // Called, from any thread, for each wanted image, after its kernels have been read.
   std::function<void(const Binary&, const Module&, const Image&, Bytes decoded)> on_decoded;
   // Called just before that, to fill in what else the caller needs of the bytes.
@@ -41,8 +43,10 @@ struct Options {
   std::shared_ptr<NamePool> names;
 };
 
-// For Options::wants: enough to know each kernel that the driver can be given.
+// Enough to know each kernel that the driver can be given.
 bool shows_loadable_kernels(const Module& module, const Image& image);
+void want_loadable_kernels(Options& options);
+void want_all_images(Options& options);
 
 // False for a file in a folder that a scan only counts the bytes of.
 bool makes_use_of(const std::string& path);

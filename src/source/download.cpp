@@ -1,22 +1,18 @@
-// HTTP through libcurl. A distribution's libcurl brings some thirty libraries, which every command
-// would pay for at its start, so it is opened at the first download.
+// HTTP through libcurl. Redirects are followed here, since each host has its own credentials and
+// certificates.
 #include "source/download.h"
-
-// The replacement for CURLOPT_PROTOCOLS is newer than the libcurl of Ubuntu 22.04.
-#define CURL_DISABLE_DEPRECATION
-#include <curl/curl.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <exception>
 #include <memory>
-#include <optional>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/process.h"
-#include "base/shared_library.h"
 #include "base/text.h"
+#include "source/libcurl.h"
 
 namespace gpuship::source {
 namespace {
@@ -25,28 +21,9 @@ using Outcome = Transfer::Outcome;
 
 constexpr long kConnectSeconds = 30;
 constexpr long kStallSeconds = 60;
-constexpr long kTransferSeconds = 12L * 60 * 60;
-constexpr long kMostRedirects = 50;
-constexpr long kBufferBytes = 256L * 1024;
-
-// cmake/static_program.cpp lists the same functions.
-struct Libcurl {
-  SharedLibrary library{"libcurl.so.4"};
-  decltype(curl_global_init)* global_init =
-      library.function<decltype(curl_global_init)>("curl_global_init");
-  decltype(curl_easy_init)* init = library.function<decltype(curl_easy_init)>("curl_easy_init");
-  decltype(curl_easy_setopt)* setopt =
-      library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
-  decltype(curl_easy_perform)* perform =
-      library.function<decltype(curl_easy_perform)>("curl_easy_perform");
-  decltype(curl_easy_getinfo)* getinfo =
-      library.function<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
-  decltype(curl_easy_strerror)* strerror =
-      library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
-  decltype(curl_easy_cleanup)* cleanup =
-      library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
-  bool ready = global_init != nullptr && global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-};
+constexpr unsigned kMostRedirects = 20;
+constexpr long kBufferBytes = 512L * 1024;
+constexpr std::uint64_t kMostHeaderBytes = 256 * kKiB;
 
 // The static program runs on any distribution, so its libcurl cannot know the place.
 std::optional<std::string> system_ca_bundle() {
@@ -60,9 +37,9 @@ std::optional<std::string> system_ca_bundle() {
 }
 
 // The curl program reads these variables, but its library does not.
-void set_certificates(const Libcurl& curl, CURL* handle) {
-  const auto set = [&](CURLoption option, const std::optional<std::string>& path) {
-    if (path) curl.setopt(handle, option, path->c_str());
+void set_access(const Libcurl& curl, CURL* handle, const Access& access) {
+  const auto set = [&](CURLoption option, const std::optional<std::string>& text) {
+    if (text) curl.easy_setopt(handle, option, text->c_str());
   };
   const auto system = system_ca_bundle();
   set(CURLOPT_PROXY_CAINFO, system);
@@ -70,99 +47,181 @@ void set_certificates(const Libcurl& curl, CURL* handle) {
   set(CURLOPT_CAINFO, system);
   set(CURLOPT_CAINFO, environment_variable("SSL_CERT_FILE"));
   set(CURLOPT_CAINFO, environment_variable("CURL_CA_BUNDLE"));
-  if (environment_variable("CURL_CA_BUNDLE")) return;
-  set(CURLOPT_CAPATH, environment_variable("SSL_CERT_DIR"));
-  set(CURLOPT_PROXY_CAPATH, environment_variable("SSL_CERT_DIR"));
+  if (!environment_variable("CURL_CA_BUNDLE")) {
+    set(CURLOPT_CAPATH, environment_variable("SSL_CERT_DIR"));
+    set(CURLOPT_PROXY_CAPATH, environment_variable("SSL_CERT_DIR"));
+  }
+  set(is_folder(access.certificates.value_or("")) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
+      access.certificates);
+  set(CURLOPT_SSLCERT, access.client_certificate);
+  set(CURLOPT_SSLKEY, access.client_key);
+  set(CURLOPT_PROXY, access.proxy);
+  if (!access.is_unverified) return;
+  curl.easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl.easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
 }
 
-void set_request(const Libcurl& curl, CURL* handle, const std::string& url, std::uint64_t offset) {
-  constexpr long kHttps = CURLPROTO_HTTPS;
-  constexpr long kEither = CURLPROTO_HTTP | CURLPROTO_HTTPS;
-  curl.setopt(handle, CURLOPT_URL, url.c_str());
-  curl.setopt(handle, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(offset));
-  curl.setopt(handle, CURLOPT_USERAGENT, "gpuship");
-  curl.setopt(handle, CURLOPT_FAILONERROR, 1L);
-  curl.setopt(handle, CURLOPT_PROTOCOLS, kEither);
-  curl.setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-  curl.setopt(handle, CURLOPT_MAXREDIRS, kMostRedirects);
-  curl.setopt(handle, CURLOPT_REDIR_PROTOCOLS,
-              lower_case(url).starts_with("https:") ? kHttps : kEither);
-  curl.setopt(handle, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  curl.setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl.setopt(handle, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
-  curl.setopt(handle, CURLOPT_TIMEOUT, kTransferSeconds);
-  curl.setopt(handle, CURLOPT_BUFFERSIZE, kBufferBytes);
-  curl.setopt(handle, CURLOPT_FORBID_REUSE, 1L);  // The connection closes within the transfer.
-  curl.setopt(handle, CURLOPT_NOSIGNAL, 1L);      // Its signal handlers are not safe among threads.
+void set_request(const Libcurl& curl, CURL* handle, const Request& request, const Url& url) {
+  curl.easy_setopt(handle, CURLOPT_URL, url.text.c_str());
+  if (request.form) curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request.form->c_str());
+  curl.easy_setopt(handle, CURLOPT_USERAGENT, "gpuship");
+  curl.easy_setopt(handle, CURLOPT_PROTOCOLS, static_cast<long>(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+  curl.easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+  curl.easy_setopt(handle, CURLOPT_TIMEOUT, static_cast<long>(request.deadline.count()));
+  curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, kBufferBytes);
+  curl.easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);  // The connection closes within the transfer.
+  curl.easy_setopt(handle, CURLOPT_NOSIGNAL,
+                   1L);  // Its signal handlers are not safe among threads.
 }
 
-// An exception must not unwind through libcurl, so it waits here.
-struct Receiver {
-  const Sink* sink;
-  std::exception_ptr error;
+bool is_redirect(const Transfer& reply) {
+  return reply.status / 100 == 3 && reply.headers.contains("location");
+}
+
+Outcome outcome_of_status(const Transfer& reply, std::uint64_t offset) {
+  const unsigned status = reply.status;
+  const bool is_from_offset =
+      reply.header("content-range").starts_with(fmt::format("bytes {}-", offset));
+  if ((status == 200 && offset == 0) || (status == 206 && is_from_offset)) return Outcome::whole;
+  // Servers that know no ranges have many ways to say so.
+  constexpr std::array kNoRange = {200U, 206U, 400U, 405U, 416U, 501U};
+  if (offset > 0 && std::ranges::count(kNoRange, status) > 0) return Outcome::no_resume;
+  if (status == 404 || status == 410) return Outcome::absent;
+  if (status == 403) return Outcome::forbidden;
+  return status >= 500 || status == 408 || status == 429 ? Outcome::broken : Outcome::refused;
+}
+
+// One request to one host. An exception must not unwind through libcurl, so it waits here.
+class Exchange {
+ public:
+  Exchange(const Request& request, const Sink& sink) : request_(request), sink_(sink) {}
+
+  Transfer run(const Url& url, const Access& access) {
+    const Libcurl& curl = libcurl();
+    reply_.url = url;
+    reply_.authorization = access.authorization;
+    std::vector<std::string> lines = request_.headers;
+    if (request_.offset > 0) lines.push_back(fmt::format("Range: bytes={}-", request_.offset));
+    if (!access.authorization.empty()) lines.push_back("Authorization: " + access.authorization);
+    std::unique_ptr<curl_slist, decltype(curl.slist_free_all)> headers(nullptr,
+                                                                       curl.slist_free_all);
+    for (const std::string& line : lines) {
+      if (line.find_first_of("\r\n") != std::string::npos)
+        return {Outcome::refused, "a header for it would have a line break"};
+      headers.reset(curl.slist_append(headers.release(), line.c_str()));
+    }
+    std::array<char, CURL_ERROR_SIZE> detail{};
+    const std::unique_ptr<CURL, decltype(curl.easy_cleanup)> handle(curl.easy_init(),
+                                                                    curl.easy_cleanup);
+    set_request(curl, handle.get(), request_, url);
+    set_access(curl, handle.get(), access);
+    curl.easy_setopt(handle.get(), CURLOPT_HTTPHEADER, headers.get());
+    curl.easy_setopt(handle.get(), CURLOPT_HEADERFUNCTION, receive<&Exchange::take_header>);
+    curl.easy_setopt(handle.get(), CURLOPT_HEADERDATA, this);
+    curl.easy_setopt(handle.get(), CURLOPT_WRITEFUNCTION, receive<&Exchange::take_body>);
+    curl.easy_setopt(handle.get(), CURLOPT_WRITEDATA, this);
+    curl.easy_setopt(handle.get(), CURLOPT_ERRORBUFFER, detail.data());
+    const CURLcode code = perform_without_sigpipe(curl, handle.get());
+    if (error_) std::rethrow_exception(error_);
+    if (reply_.outcome != Outcome::whole || (code == CURLE_OK && has_head_)) return reply_;
+    constexpr std::array kPermanent = {CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT,
+                                       CURLE_SSL_CERTPROBLEM, CURLE_PEER_FAILED_VERIFICATION,
+                                       CURLE_SSL_CACERT_BADFILE};
+    reply_.outcome = std::ranges::count(kPermanent, code) > 0 ? Outcome::refused : Outcome::broken;
+    reply_.cause = detail.front() != '\0' ? detail.data() : curl.easy_strerror(code);
+    if (code == CURLE_OK) reply_.cause = "the reply ends within its headers";
+    return reply_;
+  }
+
+ private:
+  template <bool (Exchange::*take)(std::string_view)>
+  static std::size_t receive(const char* data, std::size_t /*one*/, std::size_t size, void* self) {
+    auto& exchange = *static_cast<Exchange*>(self);
+    try {
+      return (exchange.*take)({data, size}) ? size : 0;
+    } catch (...) {
+      exchange.error_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  bool take_header(std::string_view line) {
+    header_bytes_ += line.size();
+    if (header_bytes_ > kMostHeaderBytes) {
+      reply_.outcome = Outcome::refused;
+      reply_.cause = "the reply's headers are over the limit of " + human_bytes(kMostHeaderBytes);
+      return false;
+    }
+    if (has_head_) return true;
+    if (line.starts_with("HTTP/")) {
+      const std::vector<std::string_view> words = split(line, " \r\n");
+      reply_.status = words.size() < 2 ? 0 : parse_number(words[1]).value_or(0);
+      reply_.headers.clear();
+    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      reply_.headers.try_emplace(lower_case(line.substr(0, colon)), trim(line.substr(colon + 1)));
+    }
+    if (!trim(line).empty() || reply_.status / 100 == 1) return true;
+    has_head_ = true;
+    reply_.outcome = outcome_of_status(reply_, request_.offset);
+    if (reply_.outcome == Outcome::whole) return !request_.accepts || request_.accepts(reply_);
+    reply_.cause = reply_.outcome == Outcome::absent
+                       ? "it is not there"
+                       : fmt::format("the server answers {}", reply_.status);
+    return false;
+  }
+
+  bool take_body(std::string_view bytes) { return has_head_ && sink_(bytes); }
+
+  // Under an older libcurl, TLS raises SIGPIPE on a connection that the server has closed.
+  static CURLcode perform_without_sigpipe(const Libcurl& curl, CURL* handle) {
+    sigset_t pipe;
+    sigset_t before;
+    sigemptyset(&pipe);
+    sigaddset(&pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe, &before);
+    const CURLcode code = curl.easy_perform(handle);
+    const timespec at_once{};
+    sigtimedwait(&pipe, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return code;
+  }
+
+  const Request& request_;
+  const Sink& sink_;
+  Transfer reply_;
+  bool has_head_ = false;
+  std::uint64_t header_bytes_ = 0;
+  std::exception_ptr error_;
 };
-
-std::size_t receive(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
-  auto& receiver = *static_cast<Receiver*>(context);
-  try {
-    return (*receiver.sink)({data, size}) ? size : 0;
-  } catch (...) {
-    receiver.error = std::current_exception();
-    return 0;
-  }
-}
-
-// Under an older libcurl, TLS raises SIGPIPE on a connection that the server has closed.
-CURLcode perform_without_sigpipe(const Libcurl& curl, CURL* handle) {
-  sigset_t pipe;
-  sigset_t before;
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe, &before);
-  const CURLcode code = curl.perform(handle);
-  const timespec at_once{};
-  sigtimedwait(&pipe, nullptr, &at_once);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return code;
-}
-
-Outcome outcome_of(CURLcode code, long status) {
-  if (code == CURLE_RANGE_ERROR || status == 416) return Outcome::no_resume;
-  if (code == CURLE_OK) return Outcome::whole;
-  if (code == CURLE_HTTP_RETURNED_ERROR) {
-    if (status == 404 || status == 410) return Outcome::absent;
-    if (status == 403) return Outcome::forbidden;
-    return status >= 500 || status == 408 || status == 429 ? Outcome::broken : Outcome::refused;
-  }
-  constexpr std::array kPermanent = {CURLE_UNSUPPORTED_PROTOCOL,     CURLE_URL_MALFORMAT,
-                                     CURLE_TOO_MANY_REDIRECTS,       CURLE_SSL_CERTPROBLEM,
-                                     CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE};
-  return std::ranges::count(kPermanent, code) > 0 ? Outcome::refused : Outcome::broken;
-}
 
 }  // namespace
 
-Transfer download(const std::string& url, std::uint64_t offset, const Sink& sink) {
-  static const Libcurl curl;
-  if (!curl.ready)
-    return {Outcome::refused, "downloads need libcurl.so.4, which is in Debian's libcurl4"};
-  Receiver receiver{&sink};
-  std::array<char, CURL_ERROR_SIZE> detail{};
-  const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init(), curl.cleanup);
-  set_request(curl, handle.get(), url, offset);
-  set_certificates(curl, handle.get());
-  curl.setopt(handle.get(), CURLOPT_WRITEFUNCTION, receive);
-  curl.setopt(handle.get(), CURLOPT_WRITEDATA, &receiver);
-  curl.setopt(handle.get(), CURLOPT_ERRORBUFFER, detail.data());
+std::optional<std::uint64_t> Transfer::whole_size() const {
+  const std::string range = header("content-range");
+  return parse_number(status == 206 ? range.substr(range.find('/') + 1) : header("content-length"));
+}
 
-  const CURLcode code = perform_without_sigpipe(curl, handle.get());
-  if (receiver.error) std::rethrow_exception(receiver.error);
-  long status = 0;
-  curl.getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);
-  const Outcome outcome = outcome_of(code, status);
-  if (outcome == Outcome::absent) return {outcome, "it is not there"};
-  if (code == CURLE_OK) return {outcome};
-  return {outcome, detail.front() != '\0' ? detail.data() : curl.strerror(code)};
+Transfer download(const Request& request, const Sink& sink) {
+  Url url = request.url;
+  for (unsigned redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    Access access = request.access ? request.access(url) : Access();
+    for (const Url* own : {&request.url, static_cast<const Url*>(&url)}) {
+      if (!own->authorization.empty() && url.is_at(*own)) access.authorization = own->authorization;
+    }
+    Transfer reply = Exchange(request, sink).run(url, access);
+    if (!is_redirect(reply) || request.form) return reply;
+    try {
+      url = url.resolve(reply.header("location"));
+    } catch (const InputError&) {
+      return {Outcome::refused, "it redirects to something that is no http or https address"};
+    }
+    if (reply.url.is_https && !url.is_https)
+      return {Outcome::refused, "it redirects from https to plain http"};
+  }
+  return {Outcome::refused, fmt::format("it has more than {} redirects", kMostRedirects)};
 }
 
 }  // namespace gpuship::source

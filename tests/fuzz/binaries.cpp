@@ -51,7 +51,7 @@ Inventory inventory_of(Bytes input, const scan::Options& options) {
   accepted([&] {
     Room room(input);
     scan::Contents contents =
-        scan::descend("input", true, Buffer(input), options, *inventory.names, room.work());
+        scan::descend("input", scan::Origin::named, Buffer(input), options, *inventory.names, room.work());
     scan::flatten_images(contents);
     inventory.binaries = std::move(contents.binaries);
     inventory.remarks = std::move(contents.remarks);

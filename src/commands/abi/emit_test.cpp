@@ -8,7 +8,7 @@
 #include "base/nested_path.h"
 #include "base/source_text.h"
 #include "base/text.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 #include "source/source.h"
 
 namespace gpuship::abi {

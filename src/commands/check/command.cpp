@@ -43,7 +43,9 @@ void declare(FlagSet& set, Flags& flags) {
           "Judge against these NVIDIA drivers, as in 570.86.15 or 535,570");
   set.add("--rocm", "VERSION", &flags.rocm, "Judge against this ROCm, as in 6.3");
   set.add("--kernels", &flags.kernels, "Find kernels that are absent or stubs on a GPU");
-  set.add("--deps", &flags.deps, "Also judge the libraries that it links or opens");
+  set.add("--deps", &flags.deps,
+          "Also judge the libraries that it links or opens, and the exact pins\nof a package from "
+          "an index");
   set.add("--prefix", "DIR", &flags.prefixes,
           "A folder or package that has such libraries; implies --deps");
   add_system_flags(set, flags.system);
@@ -121,7 +123,8 @@ int run(const CommonFlags& common, const Flags& flags) {
   policy::Policy policy = policy_in_force(flags.gate, catalog);
   const Reporter reporter(
       common, flags.output,
-      outputs_beside(common, {flags.input.inputs, flags.prefixes, {policy.path}}),
+      outputs_beside(common,
+                     {flags.input.inputs, flags.input.requirements, flags.prefixes, {policy.path}}),
       formats().offered());
   const findings::Options options = options_from(flags, policy, catalog);
 
@@ -132,16 +135,20 @@ int run(const CommonFlags& common, const Flags& flags) {
   apply_system_flags(flags.system, search.system);
   scan::Options scan_options{
       .limits = flags.input.limits, .find_opened_libraries = search.deps, .read_symbols = true};
-  if (options.kernels || reporter.wants(kHtml)) scan_options.wants = scan::shows_loadable_kernels;
+  if (options.kernels || reporter.wants(kHtml)) scan::want_loadable_kernels(scan_options);
+  const RemoteHints hints{
+      .gpus = options.settings.gpus.empty() ? policy.settings.gpus : options.settings.gpus,
+      .glibc = search.system.glibc,
+      .follows_pins = (flags.deps || policy.deps) && flags.prefixes.empty()};
   Inputs inputs(flags.input);
   if (inputs.has_listing() && (search.deps || flags.system.glibc || flags.input.verify))
     throw CommandError("{} needs the files themselves, and not a saved listing",
                        flags.input.verify ? "--verify" : "following libraries");
   if (options.kernels && !inputs.listings_have_kernels())
     throw CommandError("checking kernels needs a listing that `list --kernels --json` saved");
-  std::vector<Inventory> inventories = inputs.read(scan_options, pool);
+  std::vector<Inventory> inventories = inputs.read(scan_options, hints, pool);
   scan_options.wants = nullptr;
-  if (flags.input.verify) scan_options.wants = [](const Module&, const Image&) { return true; };
+  if (flags.input.verify) scan::want_all_images(scan_options);
   const std::vector<loader::Closure> closures =
       find_dependencies(inventories, search, scan_options, catalog, pool);
   if (flags.accept) {

@@ -14,6 +14,8 @@ namespace gpuship::diff {
 namespace {
 
 struct Flags {
+  std::optional<std::string> old_input;
+  std::optional<std::string> new_input;
   InputFlags input;
   OutputFlags output;
   GateFlags gate;
@@ -21,33 +23,45 @@ struct Flags {
 };
 
 void declare(FlagSet& set, Flags& flags) {
-  flags.input.inputs.resize(2);
-  set.add_operand("OLD", &flags.input.inputs.front(),
-                  "Any input of check, or a saved `list --json`")
-      .required = true;
-  set.add_operand("NEW", &flags.input.inputs.back(), "The same for the new release").required =
-      true;
+  set.add_operand("OLD", &flags.old_input, "Any input of check, or a saved `list --json`");
+  set.add_operand("NEW", &flags.new_input,
+                  "The same for the new release. Each -r stands for one more");
+  add_remote_flags(set, flags.input);
   add_gate_flags(set, flags.gate);
   set.add("--no-kernels", &flags.no_kernels, "Compare no kernels, which is much faster");
   add_output_flags(set, flags.output, formats().offered());
   add_reading_flags(set, flags.input);
 }
 
+InputFlags both_sides(const Flags& flags) {
+  InputFlags input = flags.input;
+  for (const auto& each : {flags.old_input, flags.new_input}) {
+    if (each) input.inputs.push_back(*each);
+  }
+  const std::size_t count = input.inputs.size() + input.requirements.size();
+  if (count > 2) throw CommandError("diff takes two inputs, and each -r is one");
+  if (count < 2)
+    throw CommandError("{} is required; see `gpuship diff --help`", count == 0 ? "OLD" : "NEW");
+  return input;
+}
+
 int run(const CommonFlags& common, const Flags& flags) {
+  const InputFlags input = both_sides(flags);
   const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
   const policy::Policy policy = policy_in_force(flags.gate, catalog);
   const Reporter reporter(common, flags.output,
-                          outputs_beside(common, {flags.input.inputs, {policy.path}}),
+                          outputs_beside(common, {input.inputs, input.requirements, {policy.path}}),
                           formats().offered());
   const policy::Settings named{.gpus = named_gpus(flags.gate.gpus, catalog)};
 
   ThreadPool pool(common.jobs);
-  Inputs inputs(flags.input);
+  Inputs inputs(input);
   inputs.refuse_bad_listings();
   findings::Options options{.device_only = flags.gate.device_only || policy.device_only,
                             .kernels = !flags.no_kernels && inputs.listings_have_kernels()};
-  const std::vector<Inventory> sides =
-      inputs.read({.wants = options.kernels ? scan::shows_loadable_kernels : nullptr}, pool);
+  scan::Options scan_options;
+  if (options.kernels) scan::want_loadable_kernels(scan_options);
+  const std::vector<Inventory> sides = inputs.read(scan_options, {named.gpus}, pool, true);
   if (reporter.wants(kText)) std::ranges::for_each(sides, refuse_if_unread);
   if (const auto platforms = platforms_of(sides.back()); platforms.size() == 1)
     options.platform = platforms.front();

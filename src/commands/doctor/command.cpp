@@ -4,10 +4,9 @@
 #include "commands/console.h"
 #include "commands/dependencies.h"
 #include "commands/doctor/report.h"
-#include "commands/doctor/system.h"
 #include "commands/gate.h"
+#include "commands/system.h"
 #include "compat/catalog/software.h"
-#include "compat/effort.h"
 #include "findings/gate.h"
 
 namespace gpuship::doctor {
@@ -23,6 +22,9 @@ struct Flags {
   Limits limits;
   bool strict = false;
   bool all = false;
+  bool find = false;
+  std::uint64_t most_bytes = kUsualAllowance;
+  RemoteFlags remote;
 };
 
 void declare(FlagSet& set, Flags& flags) {
@@ -35,7 +37,11 @@ void declare(FlagSet& set, Flags& flags) {
   add_system_flags(set, flags.system);
   add_strict_flag(set, flags.strict);
   set.add("--all", &flags.all, "Show every package and every finding");
+  set.add("--find", &flags.find,
+          "Ask the indexes which releases fit, and name those in the commands");
+  add_allowance_flag(set, flags.most_bytes);
   add_output_flags(set, flags.output, formats().offered());
+  add_index_flags(set, flags.remote);
   add_limit_flags(set, flags.limits);
 }
 
@@ -66,34 +72,39 @@ int run(const CommonFlags& common, const Flags& flags) {
   apply_system_flags(flags.system, search.system);
 
   ThreadPool pool(common.jobs);
-  const scan::Options scan_options{
-      .limits = flags.limits,
-      .read_symbols = true,
-      .for_verdicts = true,
-      .effort = [&](std::string_view path, std::span<const Module> modules) {
-        return compat::effort_for(path, modules, options.settings.gpus, catalog);
-      }};
+  const scan::Options scan_options =
+      options_for_verdicts(flags.limits, options.settings.gpus, catalog);
   std::vector<Inventory> inventories;
-  inventories.push_back(
-      scan_together_with_progress(environment.name, environment.paths, scan_options, pool));
-  Inventory& inventory = inventories.front();
-  refuse_if_unread(inventory);
-  drop_hidden_packages(environment, inventory);
-  if (inventory.systems.empty()) {
-    apply_compiler_variables(inventory, pool);
-  } else if (!flags.system.library_path) {
-    // A container gets its variables from its image, and not from this shell.
-    search.system.library_path.clear();
-  }
+  const Inventory& inventory =
+      inventories.emplace_back(scan_environment(environment, scan_options, pool));
+  // A container gets its variables from its image, and not from this shell.
+  if (!inventory.systems.empty() && !flags.system.library_path) search.system.library_path.clear();
   const std::vector<loader::Closure> closures =
       find_dependencies(inventories, search, scan_options, catalog, pool);
   const findings::Report report =
       std::move(findings::run_gate(inventories, closures, options, {}, catalog, pool).front());
 
-  reporter.write(formats(), {report, environment, search.system,
-                             prescribe(report, inventory, environment, search.system, catalog),
-                             why_no_gpu, flags.all});
+  FoundReleases found;
+  if (flags.find) {
+    with_progress([&](Progress& progress) {
+      Remote remote(
+          flags.remote, {options.settings.gpus, search.system.glibc, environment.python_version},
+          {.limits = flags.limits, .read_symbols = true, .names = inventory.names}, pool, progress);
+      remote.scan().store().allow(flags.most_bytes);
+      found = find_releases(report, options, {environment, inventory, search.system}, remote,
+                            catalog, pool);
+    });
+  }
+
+  reporter.write(formats(),
+                 {report, environment, search.system,
+                  prescribe(report, inventory, environment, search.system, found, catalog),
+                  why_no_gpu, flags.all});
   if (!reporter.is_seen()) complain_of_unreadable(inventories);
+  if (!found.is_whole) {
+    if (!reporter.is_seen()) std::ranges::for_each(found.cautions, complain);
+    return kIncomplete;
+  }
   const int code = exit_code(report.findings, flags.strict);
   if (code != kClean || why_no_gpu.empty()) return code;
   if (!reporter.is_seen()) complain(why_no_gpu);

@@ -1,7 +1,9 @@
 #include "commands/doctor/other_build.h"
 
 #include <algorithm>
+#include <set>
 
+#include "compat/loader/links.h"
 #include "compat/vendor.h"
 #include "findings/remedies.h"
 #include "formats/python/requirement.h"
@@ -38,6 +40,25 @@ bool is_needed_and_for_the_cpu(const Package& package, const findings::Report& r
 
 }  // namespace
 
+bool needs_other_build(const Package& package, const findings::Report& report) {
+  return !report.survey &&
+         (fails_on_a_gpu(package, report) || is_needed_and_for_the_cpu(package, report));
+}
+
+std::vector<const Package*> built_against(const Package& framework, const Inventory& inventory) {
+  const Owners owners(inventory.packages);
+  const loader::Links links(inventory);
+  std::set<const Package*> users;
+  for (const Loadable& file : inventory.loadables) {
+    for (const Loadable* library : links.linked_by(file)) {
+      if (owners.of(library->path) == &framework) users.insert(owners.of(file.path));
+    }
+  }
+  users.erase(nullptr);
+  users.erase(&framework);
+  return {users.begin(), users.end()};
+}
+
 bool has_build(const Package& framework, const std::string& tag, const catalog::Catalog& catalog) {
   return std::ranges::any_of(catalog.framework_builds, [&](const catalog::FrameworkBuild& build) {
     return build.package == normal_package_name(framework.name) && build.tag == tag &&
@@ -50,8 +71,8 @@ std::vector<Remedy> other_builds(const findings::Report& report, const Inventory
   std::vector<Remedy> remedies;
   for (const Package& package : inventory.packages) {
     const catalog::Framework* row = catalog.framework(package.name);
-    if (report.survey || row == nullptr || package.kind != Package::Kind::python ||
-        !(fails_on_a_gpu(package, report) || is_needed_and_for_the_cpu(package, report)))
+    if (row == nullptr || package.kind != Package::Kind::python ||
+        !needs_other_build(package, report))
       continue;
     const std::string host = inventory.loadables.empty() ? "" : inventory.loadables.front().host;
     std::vector<std::string> tags;

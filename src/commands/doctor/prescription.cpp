@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/files.h"
 #include "base/source_text.h"
 #include "base/text.h"
 #include "commands/doctor/other_build.h"
-#include "compat/loader/links.h"
 
 namespace gpuship::doctor {
 namespace {
@@ -78,15 +76,7 @@ class CommandWriter {
     add_once(result_.commands, join(words, " "));
   }
 
-  Words pip(const std::string& verb) const {
-    const bool is_named = !environment_.is_active && !environment_.python.empty();
-    if (environment_.made_by_uv)
-      return Words{"uv", "pip", verb} +
-             (is_named ? Words{"--python", environment_.python} : Words());
-    if (is_named) return {environment_.python, "-m", "pip", verb};
-    // Where the environment has no pip, a plain `pip` is another's.
-    return {"python", "-m", "pip", verb};
-  }
+  Words pip(const std::string& verb) const { return environment_.pip(verb); }
 
   Words afresh() const { return {environment_.made_by_uv ? "--reinstall" : "--force-reinstall"}; }
 
@@ -146,21 +136,6 @@ class CommandWriter {
       type(pip("uninstall") + (environment_.made_by_uv ? Words() : Words{"-y"}) + names);
   }
 
-  // The other packages that link a package's libraries.
-  std::vector<const Package*> built_against(const Package& framework) const {
-    const Owners owners(inventory_.packages);
-    const loader::Links links(inventory_);
-    std::set<const Package*> users;
-    for (const Loadable& file : inventory_.loadables) {
-      for (const Loadable* library : links.linked_by(file)) {
-        if (owners.of(library->path) == &framework) users.insert(owners.of(file.path));
-      }
-    }
-    users.erase(nullptr);
-    users.erase(&framework);
-    return {users.begin(), users.end()};
-  }
-
   void add_other_builds() {
     for (const Remedy& each : take(Change::other_build)) {
       const auto framework =
@@ -172,7 +147,7 @@ class CommandWriter {
       if (has_build(*framework, each.detail, catalog_))
         names.front() += "==" + public_version(framework->version);
       Words others;
-      for (const Package* user : built_against(*framework)) {
+      for (const Package* user : built_against(*framework, inventory_)) {
         const std::string name = normal_package_name(user->name);
         (std::ranges::count(row->companions, name) > 0 ? names : others).push_back(name);
       }
@@ -264,13 +239,25 @@ class CommandWriter {
 
 Prescription prescribe(const findings::Report& report, const Inventory& inventory,
                        const Environment& environment, const System& system,
-                       const catalog::Catalog& catalog) {
+                       const FoundReleases& found, const catalog::Catalog& catalog) {
   std::vector<Remedy> remedies = other_builds(report, inventory, catalog);
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::error || finding.code == FindingCode::missing_library)
       std::ranges::copy(finding.remedies, std::back_inserter(remedies));
   }
-  return CommandWriter(std::move(remedies), inventory, environment, catalog).write(system);
+  std::erase_if(remedies, [&](const Remedy& each) {
+    return found.replaced.contains(each.package) || found.replaced.contains(each.beside);
+  });
+  for (Remedy& each : remedies) {
+    if (each.kind == Change::upgrade && !each.beside.empty() &&
+        found.without_any.contains(each.package))
+      each.kind = Change::rebuild;
+  }
+  Prescription result =
+      CommandWriter(std::move(remedies), inventory, environment, catalog).write(system);
+  result.commands = found.commands + result.commands;
+  result.cautions = found.cautions + result.cautions;
+  return result;
 }
 
 }  // namespace gpuship::doctor

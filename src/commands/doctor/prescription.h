@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "commands/doctor/environment.h"
+#include "commands/doctor/found_releases.h"
+#include "commands/environment.h"
 #include "compat/catalog/catalog.h"
 #include "findings/report.h"
 
@@ -17,6 +18,6 @@ struct Prescription {
 // For all of the report's errors together, and for what makes its verdict unknown.
 Prescription prescribe(const findings::Report& report, const Inventory& inventory,
                        const Environment& environment, const System& system,
-                       const catalog::Catalog& catalog);
+                       const FoundReleases& found, const catalog::Catalog& catalog);
 
 }  // namespace gpuship::doctor

@@ -37,7 +37,8 @@ Destination destination_of(const CommonFlags& common, const Flags& flags) {
   if (flags.path.empty() || policy::is_pyproject(flags.path) ||
       policy::is_pyproject(real_path(flags.path)))
     throw CommandError("init writes a file of its own, such as gpuship.toml");
-  Destination destination = outputs_beside(common, {flags.input.inputs}).file(flags.path);
+  Destination destination =
+      outputs_beside(common, {flags.input.inputs, flags.input.requirements}).file(flags.path);
   if (flags.force) return destination;
   const bool usual_place = flags.path == Flags().path;
   const std::optional<std::string> other = usual_place ? policy::find_policy(".") : std::nullopt;
@@ -53,7 +54,8 @@ int run(const CommonFlags& common, const Flags& flags) {
   const std::vector<Device> named = named_gpus(flags.gpus, catalog);
   const Destination destination = destination_of(common, flags);
   ThreadPool pool(common.jobs);
-  std::vector<Inventory> inventories = Inputs(flags.input).read({.read_symbols = true}, pool);
+  std::vector<Inventory> inventories =
+      Inputs(flags.input).read({.read_symbols = true}, {named}, pool);
   if (complain_of_unreadable(inventories)) return kIncomplete;
   const std::vector<loader::Closure> closures =
       find_dependencies(inventories, {}, {}, catalog, pool);

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "commands/console.h"
+#include "commands/inputs.h"
 #include "commands/list/extract.h"
 #include "commands/list/filter.h"
 #include "commands/list/report.h"
@@ -68,6 +69,8 @@ int run(const CommonFlags& common, const Flags& flags) {
     options.wants = [&filter, everything](const Module& module, const Image& image) {
       return filter.passes(image) && (everything || !repeats_a_cubin(module, image));
     };
+    if (!flags.extract && flags.targets.empty())
+      options.wanted_as = everything ? "all images" : "kernels";
   }
   if (flags.extract) {
     options.on_decoded = [&](const Binary& binary, const Module& module, const Image& image,
@@ -77,7 +80,8 @@ int run(const CommonFlags& common, const Flags& flags) {
     };
   }
   ThreadPool pool(common.jobs);
-  std::vector<Inventory> inventories = scan_with_progress(flags.input.inputs, options, pool);
+  std::vector<Inventory> inventories =
+      read_inputs(flags.input.inputs, flags.input, options, {}, pool);
 
   std::vector<Finding> findings;
   for (Inventory& inventory : inventories) {

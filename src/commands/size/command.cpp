@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "commands/console.h"
 #include "commands/gate.h"
+#include "commands/inputs.h"
 #include "commands/reporter.h"
 #include "commands/size/report.h"
 #include "compat/generations.h"
@@ -36,7 +37,8 @@ By parse_by(const std::string& typed) {
 }
 
 int run(const CommonFlags& common, const Flags& flags) {
-  const Reporter reporter(common, flags.output, outputs_beside(common, {flags.input.inputs}),
+  const Reporter reporter(common, flags.output,
+                          outputs_beside(common, {flags.input.inputs, flags.input.requirements}),
                           formats().offered());
   const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
   std::vector<Device> gpus = named_gpus(flags.gpus, catalog);
@@ -44,15 +46,16 @@ int run(const CommonFlags& common, const Flags& flags) {
 
   ThreadPool pool(common.jobs);
   Workspace samples(64 * kMiB);
-  const std::vector<Inventory> inventories = scan_with_progress(
-      flags.input.inputs,
+  const std::vector<Inventory> inventories = read_inputs(
+      flags.input.inputs, flags.input,
       {.limits = flags.input.limits,
        .wants =
            [&](const Module& module, const Image& image) {
              return flags.input.verify || !repeats_a_cubin(module, image);
            },
+       .wanted_as = flags.input.verify ? "all measures" : "measures",
        .measure = [&](Image& image, Bytes decoded) { measure(image, decoded, samples); }},
-      pool);
+      {gpus}, pool);
   if (reporter.wants(kText) && inventories.size() == 1) refuse_if_unread(inventories.front());
   gpus = compat::as_they_apply(gpus, pointers_to(inventories));
   Report report{sizes::attribute(pointers_to(inventories))};

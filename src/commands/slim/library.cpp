@@ -57,7 +57,7 @@ class LibrarySlimmer {
 
   std::vector<Binary> binaries_in(const Buffer& file) const {
     scan::Contents contents = scan::descend(
-        change_.path, false, file,
+        change_.path, scan::Origin::in_folder, file,
         {.limits = context_.options.limits, .wants_names = compat::needs_kernel_names},
         context_.names, context_.work);
     for (const Remark& remark : contents.remarks) {

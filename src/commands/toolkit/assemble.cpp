@@ -11,7 +11,7 @@
 #include "base/tree.h"
 #include "commands/toolkit/unpack.h"
 #include "compat/catalog/software.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 #include "source/source.h"
 
 namespace gpuship::toolkit {

@@ -4,20 +4,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/new_file.h"
-#include "base/process.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
+#include "source/cache.h"
 #include "source/source.h"
 
 namespace gpuship::toolkit {
-namespace {
-
-std::string default_folder() {
-  if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder + "/gpuship";
-  if (const auto home = environment_variable("HOME")) return *home + "/.cache/gpuship";
-  throw CommandError("HOME is not set; name a folder for downloads with --cache");
-}
-
-}  // namespace
 
 std::string sha256_of(const std::string& path) {
   try {
@@ -27,10 +18,7 @@ std::string sha256_of(const std::string& path) {
   }
 }
 
-Cache::Cache(const std::optional<std::string>& folder)
-    : folder_(folder ? *folder : default_folder()) {
-  if (folder_.empty()) throw CommandError("--cache needs the name of a folder");
-}
+Cache::Cache(const std::optional<std::string>& folder) : folder_(source::cache_folder(folder)) {}
 
 std::string Cache::path_of(const Archive& archive) const {
   return folder_ + "/archives/" + archive.sha256;

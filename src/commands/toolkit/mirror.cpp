@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/needed_file.h"
 #include "base/text.h"
 #include "source/source.h"
 
@@ -19,23 +20,6 @@ using Outcome = Transfer::Outcome;
 constexpr std::uint64_t kLargestManifest = 16 * kMiB;
 constexpr std::chrono::milliseconds kFirstWait{250};
 constexpr unsigned kMostDoublings = 6;
-
-struct Address {
-  std::string_view scheme;       // with its "://"
-  std::string_view credentials;  // without their "@"
-  std::string_view rest;
-};
-
-// People paste passwords as they are, with any slash or @ in them.
-Address split_address(std::string_view text) {
-  const std::size_t start = contains(text, "://") ? text.find("://") + 3 : 0;
-  const std::string_view scheme = text.substr(0, start);
-  text.remove_prefix(start);
-  const std::size_t at = text.rfind('@');
-  if (at == std::string_view::npos || (text.find('/') < text.find('@') && at < text.find(':')))
-    return {scheme, "", text};
-  return {scheme, text.substr(0, at), text.substr(at + 1)};
-}
 
 std::optional<ManifestName> parse_manifest_name(std::string_view file) {
   std::string_view label = file;
@@ -53,29 +37,18 @@ std::optional<ManifestName> parse_manifest_name(std::string_view file) {
 
 Mirror::Mirror(std::string_view address, unsigned retries, bool offline)
     : retries_(retries), offline_(offline) {
-  const std::string scheme = lower_case(trim(address).substr(0, trim(address).find("://")));
-  remote_ = scheme == "http" || scheme == "https";
+  remote_ = source::is_web_address(address);
   if (remote_) address = trim(address);
   strip_prefix(address, "file://");
   while (address.size() > 1 && strip_suffix(address, "/")) {
   }
   address_ = shown_address_ = address;
   if (!remote_ && is_folder(address_)) return;
-  const auto [prefix, credentials, rest] = split_address(address);
-  shown_address_ = fmt::format("{}{}", prefix, rest);
+  shown_address_ = source::shown_address(address);
   if (!remote_ && !offline)
     throw CommandError("--mirror \"{}\" is neither a folder nor an http or https address",
                        shown_address_);
-  if (!remote_) return;
-  if (std::ranges::any_of(address, is_space))
-    throw CommandError("--mirror has a space or a line break in it; write a space as %20");
-  // libcurl would take a part of the password for the host, and ask the name server for it.
-  if (credentials.find_first_of("/?#") != std::string_view::npos)
-    throw CommandError(
-        "--mirror is ambiguous; write /, ? and # in a password as %2F, %3F and %23, and @ in a "
-        "path as %40");
-  if (!credentials.empty())
-    address_ = fmt::format("{}{}@{}", prefix, replace_all(credentials, "@", "%40"), rest);
+  if (remote_) in_needed_file("--mirror", shown_address_, [&] { source::parse_url(address); });
 }
 
 std::string Mirror::place(const std::string& product, const std::string& path) const {
@@ -101,7 +74,7 @@ Transfer Mirror::get(const std::string& place, std::uint64_t offset,
   }
   if (offline_)
     return {Outcome::refused, "--offline forbids it, and no lock file and cache stand in"};
-  return source::download(place, offset, sink);
+  return source::download({.url = source::parse_url(place), .offset = offset}, sink);
 }
 
 void Mirror::before_retry(unsigned failures, const Transfer& attempt,
@@ -167,7 +140,7 @@ void Mirror::fetch(const std::string& product, const std::string& path, std::uin
         fault = fmt::format("cannot write {}: {}", file.path(), last_system_error());
       size += more.size();
       if (size > furthest)
-        progress.add_decoded(std::min<std::uint64_t>(more.size(), size - furthest));
+        progress.add_downloaded(std::min<std::uint64_t>(more.size(), size - furthest));
       return fault.empty();
     });
     if (!fault.empty()) {

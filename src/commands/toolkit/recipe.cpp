@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "commands/toolkit/json_input.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 #include "source/source.h"
 
 namespace gpuship::toolkit {

@@ -130,10 +130,14 @@ std::vector<Closure> follow(const Search& search, const catalog::Catalog& catalo
       loading = model_loading(input, search, finder, catalog, resolved);
     for (auto& [path, file] : loading.files) {
       std::erase_if(file.faults, [&](std::size_t index) {
-        return !in_full && loading.faults[index].kind != Fault::Kind::too_old;
+        const Fault& fault = loading.faults[index];
+        return (!in_full && fault.kind != Fault::Kind::too_old) ||
+               (input.is_partial && !fault.certain);
       });
     }
-    closures.push_back(Walk(input, finder, resolved, search.deps).run());
+    // What its pins brought is judged as packages, and not a second time as libraries.
+    closures.push_back(Walk(input, finder, resolved, search.deps && !input.is_partial).run());
+    closures.back().followed = search.deps;
     closures.back().loading = std::move(loading);
   }
   return closures;

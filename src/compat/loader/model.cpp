@@ -145,7 +145,8 @@ class Model {
   Process bare_process(const Loadable& file) {
     const Places& places = places_of(file);
     const Found user{&file, &input_};
-    const bool is_installed_there = !places.system().root.empty() || is_file(file.path);
+    const bool is_installed_there =
+        !places.system().root.empty() || is_file(file.path) || is_tried_in_folder(file);
     return {places, places.system().is_there && is_installed_there && !file.windows &&
                         places.in_system("libc.so.6", user)};
   }

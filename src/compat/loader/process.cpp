@@ -64,9 +64,12 @@ std::optional<Found> Places::at(const std::string& folder, const std::string& na
     }
     return std::nullopt;
   }
+  const auto in_source = [&] { return finder_.in_folder(*user.source, folder, name, *user.file); };
+  // A release that is tried in an environment hides the files of the one that is installed.
+  const bool is_tried = is_tried_in_folder(*user.file);
+  if (const auto found = is_tried ? in_source() : std::nullopt) return found;
   if (const auto found = finder_.on_disk(folder + "/" + name, *user.file)) return found;
-  if (!user.file->windows && !contains(user.file->path, "!")) return std::nullopt;
-  return finder_.in_folder(*user.source, folder, name, *user.file);
+  return user.file->windows || contains(user.file->path, "!") ? in_source() : std::nullopt;
 }
 
 std::optional<Found> Places::first_like(const std::string& folder, const std::string& pattern,

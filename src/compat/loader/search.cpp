@@ -34,7 +34,14 @@ std::vector<std::string> run_path_of(const Loadable& file, const std::string& or
 
 std::string archive_root_of(const Loadable& file) {
   const NestedPath path(file.path);
-  return is_file(file.path) ? "" : path.flattened().substr(0, path.archive().size());
+  return is_file(file.path) || is_tried_in_folder(file)
+             ? ""
+             : path.flattened().substr(0, path.archive().size());
+}
+
+bool is_tried_in_folder(const Loadable& file) {
+  const std::string archive(NestedPath(file.path).archive());
+  return archive != file.path && archive.ends_with("-packages") && is_folder(archive);
 }
 
 std::string folder_of(std::string_view path) {

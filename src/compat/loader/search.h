@@ -11,7 +11,7 @@ namespace gpuship::loader {
 // Where libraries may be looked for, beyond the input that needs them.
 struct Search {
   const std::vector<Inventory>* inputs = nullptr;
-  bool deps = false;                  // the user asked to follow them
+  bool deps = false;          // the user asked to follow them
   std::vector<std::string> prefixes;  // folders and packages
   System system;                      // for all that is not in a container image
   std::function<Inventory(const std::string& path)> scan;
@@ -26,6 +26,9 @@ std::vector<std::string> run_path_of(const Loadable& file, const std::string& or
 
 // The archive that absolute paths in this file are relative to; empty for a file on disk.
 std::string archive_root_of(const Loadable& file);
+
+// "site-packages!pkg/_C.so": it is not on the disk, and is judged as if it were installed there.
+bool is_tried_in_folder(const Loadable& file);
 
 // As if every archive were a folder; "." if the path names none.
 std::string folder_of(std::string_view path);

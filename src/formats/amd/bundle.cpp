@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/amd/code_object.h"
 #include "formats/codec/block.h"
+#include "formats/codec/digest.h"
 #include "formats/codec/encode.h"
 #include "formats/codec/stream.h"
 #include "model/placement.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/codec/encode.h"
+#include "formats/codec/digest.h"
 
 namespace gpuship::archive {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <libdeflate.h>
 #include <lz4hc.h>
-#include <openssl/evp.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -20,14 +19,6 @@ Buffer encode(std::uint64_t bound, Workspace& workspace,
   std::size_t size = 0;
   const Buffer room = workspace.fill(bound, [&](MutableBytes out) { size = write(out); });
   return room.part(room.bytes().first(size));
-}
-
-std::string digest(const EVP_MD* kind, Bytes data) {
-  std::array<std::uint8_t, EVP_MAX_MD_SIZE> room{};
-  unsigned size = 0;
-  if (EVP_Digest(data.data(), data.size(), room.data(), &size, kind, nullptr) != 1)
-    throw CommandError("this system's libcrypto refuses to compute {}", EVP_MD_name(kind));
-  return std::string(Bytes(room.data(), size).text());
 }
 
 // The high levels take about 100 MB for each thread, so only a few may run at once.
@@ -50,12 +41,6 @@ class MemoryPermit {
 
   bool needed_;
 };
-
-std::string in_hex(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
-}
 
 }  // namespace
 
@@ -101,33 +86,6 @@ Buffer encode_deflate(Bytes data, Workspace& workspace) {
                   return libdeflate_deflate_compress(deflater.get(), data.data(), data.size(),
                                                      out.data(), out.size());
                 });
-}
-
-std::string sha256(Bytes data) {
-  return digest(EVP_sha256(), data);
-}
-
-std::string md5(Bytes data) {
-  return digest(EVP_md5(), data);
-}
-
-std::string sha256_in_hex(Bytes data) {
-  return in_hex(sha256(data));
-}
-
-std::string sha512_in_hex(Bytes data) {
-  return in_hex(digest(EVP_sha512(), data));
-}
-
-std::string base64_url(std::string_view bytes) {
-  std::vector<std::uint8_t> room((2 * bytes.size()) + 4);
-  room.resize(static_cast<std::size_t>(
-      EVP_EncodeBlock(room.data(), Bytes(bytes).data(), static_cast<int>(bytes.size()))));
-  std::string text(room.begin(), room.end());
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
-  return text;
 }
 
 }  // namespace gpuship::codec

@@ -101,6 +101,13 @@ Truth truth_of(std::optional<bool> value) {
   return *value ? Truth::yes : Truth::no;
 }
 
+bool share_a_name(std::string_view some, std::string_view others) {
+  return std::ranges::any_of(split(some, " "), [&](std::string_view name) {
+    return std::ranges::count(split(others, " "), normal_package_name(name), normal_package_name) >
+           0;
+  });
+}
+
 class Marker {
  public:
   Marker(std::string_view text, const MarkerValues& values) : rest_(text), values_(values) {}
@@ -141,7 +148,7 @@ class Marker {
         rest_.substr(0, rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz_."));
     rest_.remove_prefix(name.size());
     broken_ = broken_ || name.empty();
-    is_extra = is_extra || name == "extra";
+    is_extra = is_extra || name == "extra" || name == "extras" || name == "dependency_groups";
     const auto found = values_.find(name);
     return found == values_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -161,12 +168,13 @@ class Marker {
     rest_.remove_prefix(sign.size());
     const std::optional<std::string> right = value(is_extra);
     if (!left || !right) return Truth::unknown;
-    if (is_in) return truth_of(contains(*right, *left) != negated);
+    if (is_in)
+      return truth_of((is_extra ? share_a_name(*left, *right) : contains(*right, *left)) !=
+                      negated);
     if (const auto as_versions = meets(*left, sign + *right); as_versions && !is_extra)
       return truth_of(as_versions);
     if (sign != "==" && sign != "!=") return Truth::unknown;
-    const bool same =
-        is_extra ? normal_package_name(*left) == normal_package_name(*right) : left == right;
+    const bool same = left == right || (is_extra && share_a_name(*left, *right));
     return truth_of(same == (sign == "=="));
   }
 
@@ -204,6 +212,26 @@ std::optional<std::strong_ordering> compare_versions(std::string_view a, std::st
   const std::optional<Release> first = parse_release(a);
   const std::optional<Release> second = parse_release(b);
   return first && second ? std::optional(first->key() <=> second->key()) : std::nullopt;
+}
+
+bool is_version(std::string_view text) {
+  return parse_release(text).has_value();
+}
+
+bool is_prerelease(std::string_view version) {
+  const std::optional<Release> release = parse_release(version);
+  return release && release->is_early();
+}
+
+std::optional<std::string> pin_in(std::string_view specifier) {
+  const std::vector<std::string_view> clauses = split(specifier, ",");
+  for (std::string_view clause : clauses) {
+    if (strip_prefix(clause, "===") || strip_prefix(clause, "==")) return std::string(clause);
+    // JAX pins its plugins so.
+    if (strip_prefix(clause, ">=") && std::ranges::count(clauses, "<=" + std::string(clause)) > 0)
+      return std::string(clause);
+  }
+  return std::nullopt;
 }
 
 std::optional<bool> satisfies(std::string_view version, std::string_view specifier) {

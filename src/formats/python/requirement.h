@@ -17,9 +17,15 @@ Package::Requirement read_requirement(std::string_view text);
 
 // Local parts, as in "+cu126", are left out.
 std::optional<std::strong_ordering> compare_versions(std::string_view a, std::string_view b);
+bool is_version(std::string_view text);
+// Of development too.
+bool is_prerelease(std::string_view version);
+// The version that a specifier leaves no choice of but for its last parts, as "==1.2.*" does.
+std::optional<std::string> pin_in(std::string_view specifier);
 // `specifier` is such as ">=2.1,!=2.3.*".
 std::optional<bool> satisfies(std::string_view version, std::string_view specifier);
 
+// The values of "extra", "extras" and "dependency_groups" are names with spaces between them.
 using MarkerValues = std::map<std::string, std::string, std::less<>>;
 // Nothing too if it turns on a variable that has no value.
 std::optional<bool> marker_holds(std::string_view marker, const MarkerValues& values);

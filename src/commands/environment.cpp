@@ -1,4 +1,4 @@
-#include "commands/doctor/environment.h"
+#include "commands/environment.h"
 
 #include <re2/re2.h>
 
@@ -16,7 +16,7 @@
 #include "compat/loader/search.h"
 #include "source/source.h"
 
-namespace gpuship::doctor {
+namespace gpuship {
 namespace {
 
 using Kind = Environment::Kind;
@@ -116,6 +116,23 @@ void add_python_path(Environment& environment) {
   environment.paths.insert(environment.paths.begin(), paths.begin(), paths.end());
 }
 
+void find_site(const std::string& prefix, Environment& environment) {
+  static const RE2 versioned(R"(/python(3\.\d+)t?/[a-z]+-packages$)");
+  std::vector<std::string> folders = environment.paths;
+  for (const std::string& each : environment.kind == Kind::system
+                                     ? std::vector<std::string>()
+                                     : list_names(prefix + "/lib", false)) {
+    if (!is_link(each)) folders.push_back(each + "/site-packages");
+  }
+  for (const std::string& folder : folders) {
+    std::string version;
+    if (!is_folder(folder) || !RE2::PartialMatch(real_path(folder), versioned, &version)) continue;
+    environment.python_version = Version::parse(version);
+    environment.site = folder;
+    return;
+  }
+}
+
 Environment environment_at(const std::string& name, const std::string& python) {
   const std::string prefix = python.empty() ? name : prefix_of(python);
   Environment environment{.name = is_environment(prefix) ? prefix : name, .python = python};
@@ -137,6 +154,7 @@ Environment environment_at(const std::string& name, const std::string& python) {
   } else {
     environment.paths = {name};
   }
+  find_site(prefix, environment);
   if (environment.kind != Kind::other) add_python_path(environment);
   const std::optional<std::string> active = python_on_path();
   environment.is_active = active && !environment.python.empty() &&
@@ -187,11 +205,17 @@ void drop_hidden_packages(const Environment& environment, Inventory& inventory) 
       first = std::min(first, rank(package));
     }
   }
+  remove_packages(inventory, [&](const Package& package) {
+    return package.kind == Package::Kind::python &&
+           rank(package) > firsts.at(normal_package_name(package.name));
+  });
+}
+
+void remove_packages(Inventory& inventory, const std::function<bool(const Package&)>& is_unwanted) {
   std::set<std::string> files;
   for (auto* list : {&inventory.packages, &inventory.other_packages}) {
     std::erase_if(*list, [&](const Package& package) {
-      const bool hidden = package.kind == Package::Kind::python &&
-                          rank(package) > firsts.at(normal_package_name(package.name));
+      const bool hidden = is_unwanted(package);
       if (hidden) files.insert(package.files.begin(), package.files.end());
       return hidden;
     });
@@ -206,4 +230,12 @@ void drop_hidden_packages(const Environment& environment, Inventory& inventory) 
   std::erase_if(inventory.remarks, is_hidden);
 }
 
-}  // namespace gpuship::doctor
+std::vector<std::string> Environment::pip(const std::string& verb) const {
+  const bool is_named = !is_active && !python.empty();
+  if (made_by_uv && is_named) return {"uv", "pip", verb, "--python", python};
+  if (made_by_uv) return {"uv", "pip", verb};
+  // Where the environment has no pip, a plain `pip` is another's.
+  return {is_named ? python : "python", "-m", "pip", verb};
+}
+
+}  // namespace gpuship
