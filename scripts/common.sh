@@ -13,7 +13,7 @@ build_packages=(
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3 python3-venv ca-certificates
-  cpio openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm umoci zstd
+  cpio openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm skopeo umoci zstd
 )
 # ptxas and fatbinary of other releases, each in a folder of its own since their files collide.
 other_toolkits=(nvidia-cuda-nvcc-cu11==11.8.89 nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-nvcc==13.5.37)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Prints python/gpuship/reports.py, from docs/schema.json."""
 
+import functools
 import json
 import keyword
 import subprocess
@@ -44,8 +45,9 @@ class Writer:
 
     def annotation(self, schema: Schema, name: str) -> str:
         if "$ref" in schema:
-            key = schema["$ref"].rpartition("/")[2]
-            return self.annotation(SCHEMA["$defs"][key], class_name(key))
+            keys = schema["$ref"].split("/")[2:]
+            name = "".join(class_name(key) for key in keys if key != "properties")
+            return self.annotation(functools.reduce(dict.__getitem__, keys, SCHEMA["$defs"]), name)
         if "allOf" in schema and name in self.commands:
             base, more = schema["allOf"]
             return self.record(more, name, self.annotation(base, ""))

@@ -1,12 +1,16 @@
 """One function for each command. A keyword is the flag of that name, and `**flags` takes the rest,
 as in `limit_file="1GiB"` or `catalog=path`."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from typing import Any
+
 from gpuship import reports
-from gpuship._run import Names, Path, Paths, raise_unless_done, report, run
+from gpuship._run import GpushipError, Names, Path, Paths, raise_unless_done, report, run
 
 
 def check(
-    inputs: Paths,
+    inputs: Paths = (),
     gpus: Names | None = None,
     *,
     driver: str | None = None,
@@ -25,6 +29,49 @@ def check(
     flags |= {"max_size": max_size, "kernels": kernels, "deps": deps}
     flags |= {"device_only": device_only, "strict": strict}
     return report(reports.Check, "check", inputs, flags)
+
+
+def _check_one(
+    inputs: Paths, gpus: Names | None, flags: dict[str, Any]
+) -> reports.Check | GpushipError:
+    try:
+        return check(inputs, gpus, **flags)
+    except GpushipError as error:
+        return error
+
+
+def check_many(
+    inputs: Iterable[Paths],
+    gpus: Names | None = None,
+    *,
+    executor: Executor | None = None,
+    **flags: object,
+) -> list[reports.Check | GpushipError]:
+    """One `check` for each input, on the executor or else in turn. The results are in the inputs'
+    order, with the error in the place of one that could not be done."""
+    if isinstance(inputs, str):
+        raise TypeError("check_many takes a list of inputs")
+    # An iterator would serve only the first check, and cannot be sent to a worker.
+    gpus = gpus if gpus is None or isinstance(gpus, str) else list(gpus)
+    flags = {k: list(v) if isinstance(v, Iterator) else v for k, v in flags.items()}
+    if executor is None:
+        return [_check_one(each, gpus, flags) for each in inputs]
+    futures = [executor.submit(_check_one, each, gpus, flags) for each in inputs]
+    return [future.result() for future in futures]
+
+
+def find(
+    name: str,
+    gpus: Names | None = None,
+    *,
+    driver: str | None = None,
+    prefix: Path | None = None,
+    index_url: Names | None = None,
+    **flags: object,
+) -> reports.Find:
+    """Which release of this package runs on these GPUs? `best` is None if none does."""
+    flags |= {"gpus": gpus, "driver": driver, "prefix": prefix, "index_url": index_url}
+    return report(reports.Find, "find", name, flags)
 
 
 def doctor(

@@ -23,6 +23,14 @@ class GpushipError(Exception):
         super().__init__(message)
         self.report = report
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GpushipError) and (self.args, self.report) == (
+            other.args,
+            other.report,
+        )
+
+    __hash__ = Exception.__hash__
+
 
 def executable() -> str:
     """The program: $GPUSHIP, or the one that was installed with this package, or that on PATH."""

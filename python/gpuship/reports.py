@@ -176,6 +176,44 @@ class Doctor(Check):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Release:
+    version: str
+    file: str
+    index: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindCandidate:
+    version: str
+    file: str
+    index: str | None
+    outcome: str
+    reason: str | None
+    results: list[CheckResult]
+    findings: list[Finding]
+    pins_not_judged: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindSkipped:
+    version: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Find(Report):
+    schema: int
+    package: str
+    python: str | None
+    platform: str
+    best: Release | None
+    commands: list[str]
+    candidates: list[FindCandidate]
+    skipped: list[FindSkipped]
+    untried: list[Release]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ListArtifactRemark:
     kind: str
     path: str

@@ -34,11 +34,6 @@ bool GrowingFile::append(Bytes bytes) const {
   return write_all(file_->number(), bytes);
 }
 
-std::size_t GrowingFile::read(std::uint64_t offset, MutableBytes out) const {
-  const ssize_t count = pread(file_->number(), out.data(), out.size(), static_cast<off_t>(offset));
-  return count < 0 ? 0 : static_cast<std::size_t>(count);
-}
-
 void GrowingFile::remove() const noexcept {
   unlink(path_.c_str());
 }

@@ -15,11 +15,10 @@ class GrowingFile {
   explicit GrowingFile(std::string path);
 
   const std::string& path() const { return path_; }
+  const Descriptor& descriptor() const { return *file_; }
   std::uint64_t size() const;
   // On failure, last_system_error() has the cause.
   bool append(Bytes bytes) const;
-  // From any thread. Less than all means the end, or a failure.
-  std::size_t read(std::uint64_t offset, MutableBytes out) const;
   void clear() const;
   void remove() const noexcept;
   void rename_to(const std::string& path) const;

@@ -228,10 +228,13 @@ class Searcher {
     }
     if (releases.empty() || remote_.is_offline()) return;
     const std::string limit = human_bytes(store.allowance());
-    std::string cost = fmt::format("up to {} (with what they pin, at most {})", human_bytes(total), limit);
+    std::string cost =
+        fmt::format("up to {} (with what they pin, at most {})", human_bytes(total), limit);
     if (total == 0) cost = fmt::format("only what they pin (at most {})", limit);
-    if (total >= store.allowance()) cost = fmt::format("up to {}, the limit of --max-download", limit);
-    complain(fmt::format("{} of {} to try; that downloads {}", counted(releases.size(), "release"), name_, cost));
+    if (total >= store.allowance())
+      cost = fmt::format("up to {}, the limit of --max-download", limit);
+    complain(fmt::format("{} of {} to try; that downloads {}", counted(releases.size(), "release"),
+                         name_, cost));
   }
 
   // The version of a package that the release would find there.
@@ -279,7 +282,7 @@ class Searcher {
   void judge_in_host(Candidate& candidate, const source::Installation& installation) {
     const Host& host = *question_.host;
     const std::string site = NestedPath::of_member(host.environment.site, "");
-    Inventory added = remote_.inventory_of(candidate.release.file.name, installation,
+    Inventory added = remote_.inventory_of(candidate.release.pinned(), installation,
                                            scan::Scheme{site + "../../../", site});
     std::set<std::string> names;
     for (const Release& each : installation.releases) names.insert(each.name);
@@ -326,7 +329,7 @@ class Searcher {
     if (question_.host != nullptr) {
       judge_in_host(candidate, installation);
     } else if (installation.releases.size() > 1) {
-      candidate.report = judge(remote_.inventory_of(release.file.name, installation), false);
+      candidate.report = judge(remote_.inventory_of(release.pinned(), installation), false);
     }
     conclude(candidate);
     // Installing it would bring a framework of which we know nothing.

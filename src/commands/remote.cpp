@@ -217,12 +217,13 @@ Inventory Remote::read_package(const std::string& input) {
     const source::Installation installation =
         with_pins({release}, name, [](const auto& /*pin*/) { return true; });
     if (installation.releases.size() > 1 || !installation.left_out.empty())
-      return inventory_of(name.conda ? release.file.name : std::string(trim(input)), installation);
+      return inventory_of(release.pinned(), installation);
   }
   return scan_.of_file(release.file.name, release.file);
 }
 
 Inventory Remote::read_url(const std::string& input) {
+  source::parse_url(input);  // Its faults first, since a password may seem to be the file's name.
   python::IndexFile listed = python::file_at(trim(input));
   if (listed.name.empty()) listed.name = "download";
   Release release{.file = indexes().web().file_of(listed, {})};
@@ -235,7 +236,7 @@ Inventory Remote::read_url(const std::string& input) {
     const source::Installation installation =
         with_pins({release}, {}, [](const auto& /*pin*/) { return true; });
     if (installation.releases.size() > 1 || !installation.left_out.empty())
-      return inventory_of(wheel->project + "==" + wheel->version, installation);
+      return inventory_of(release.pinned(), installation);
   }
   return scan_.of_file(name, release.file);
 }

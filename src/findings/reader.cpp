@@ -82,8 +82,10 @@ std::string fix_for_installer(const SharedProblem& shared, const Stakes& stakes,
   if (stakes.weight == Weight::excused)
     return fmt::format("Nothing to do, unless you need that part of {}.", what);
   std::string other = words.other_release(library, what, shared.gpus);
-  if (is_published(library.package) && library.package->kind == Package::Kind::python && !finding.gpus.empty())
-    other += fmt::format(" `gpuship find {} --gpu {}` looks for one.", shell_word(what), join(finding.gpus, ","));
+  if (is_published(library.package) && library.package->kind == Package::Kind::python &&
+      !finding.gpus.empty())
+    other += fmt::format(" `gpuship find {} --gpu {}` looks for one.", shell_word(what),
+                         join(finding.gpus, ","));
   return finding.severity == Severity::error
              ? other
              : "Nothing to do, unless you see that error. If so: " + other;

@@ -167,7 +167,7 @@ Contents ListingStore::fetch(const RemoteFile& file, Origin origin) {
     part.remove();
     return std::move(*contents);
   }
-  archive::ZipLookahead lookahead(part, options_.limits);
+  archive::ZipLookahead lookahead(part, options_.limits, pool_, workspace_);
   const auto [digest, condition] =
       file.client->fetch(file, part, spend(file, part.size()), progress_,
                          [&](std::uint64_t size) { lookahead.on_size(size); });

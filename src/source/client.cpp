@@ -140,6 +140,7 @@ class Client::FileTransfer {
         furthest_(size_) {
     if (size_ > 0) hasher_.add(read_file(part.path()).bytes());
     if (file.bytes) expect(*file.bytes);
+    on_size_(size_);
   }
 
   Fetched run() {
@@ -149,7 +150,7 @@ class Client::FileTransfer {
       if (!resumes || (file_.digest.empty() && validator_.empty())) start_over();
       const std::uint64_t before = furthest_;
       Transfer reply = ask();
-      if (reply.outcome == Transfer::Outcome::no_resume && std::exchange(resumes, false)) continue;
+      if (refuses_range(reply, failures) && std::exchange(resumes, false)) continue;
       if (reply.outcome == Transfer::Outcome::whole) {
         if (size_ == total_.value_or(size_)) break;
         reply.outcome = Transfer::Outcome::broken;
@@ -181,6 +182,13 @@ class Client::FileTransfer {
     if (total > most_bytes_) refuse_size();
     if (!total_) progress_.expect(total - std::min(furthest_, total));
     total_ = total;
+  }
+
+  // Some servers say so as if the file were gone. Behind a redirect, a signature may have run out.
+  bool refuses_range(const Transfer& reply, unsigned failures) const {
+    const bool may_have_expired = reply.url.text != file_.url.text && failures == 0;
+    return reply.outcome == Transfer::Outcome::no_resume ||
+           (size_ > 0 && (reply.status == 404 || (reply.status == 403 && !may_have_expired)));
   }
 
   void start_over() {

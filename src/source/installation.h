@@ -23,7 +23,7 @@ struct Installation {
   python::Platform platform;
   std::vector<Release> releases;
   std::vector<LeftOut> left_out;
-  bool is_partial = false;  // it grew from one package, and not from a list of all
+  bool is_partial = false;                // it grew from one package, and not from a list of all
   std::vector<std::string> not_followed;  // pins that `follows` turned down
 };
 

@@ -26,6 +26,10 @@ struct Release {
   std::vector<std::string> depends;
 
   std::string title() const { return name + " " + version; }
+  // As an input.
+  std::string pinned() const {
+    return kind == Package::Kind::conda ? "conda:" + name + "=" + version : name + "==" + version;
+  }
 };
 
 // A release that the specifier allows, and that is passed over all the same.

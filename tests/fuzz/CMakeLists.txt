@@ -1,4 +1,4 @@
-add_executable(fuzz binaries.cpp loader.cpp texts.cpp targets.cpp)
+add_executable(fuzz binaries.cpp loader.cpp remote.cpp texts.cpp targets.cpp)
 target_link_libraries(fuzz PRIVATE gpuship_core)
 if(GPUSHIP_SANITIZE MATCHES fuzzer)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

@@ -50,8 +50,8 @@ Inventory inventory_of(Bytes input, const scan::Options& options) {
   Inventory inventory{.artifact = "input", .names = std::make_shared<NamePool>()};
   accepted([&] {
     Room room(input);
-    scan::Contents contents =
-        scan::descend("input", scan::Origin::named, Buffer(input), options, *inventory.names, room.work());
+    scan::Contents contents = scan::descend("input", scan::Origin::named, Buffer(input), options,
+                                            *inventory.names, room.work());
     scan::flatten_images(contents);
     inventory.binaries = std::move(contents.binaries);
     inventory.remarks = std::move(contents.remarks);

@@ -18,10 +18,10 @@ void diagnose(std::vector<Inventory> inventories) {
   const loader::Search search{.inputs = &inventories, .system = {.glibc = Version{2, 28}}};
   const findings::Report report = findings::check(inventories.front(), {{gpus}}, tables(), {},
                                                   loader::follow(search, tables()).front());
-  const doctor::Environment environment{.name = "env"};
+  const Environment environment{.name = "env"};
   render_all(doctor::formats(), {report, environment, search.system,
                                  doctor::prescribe(report, inventories.front(), environment,
-                                                   search.system, tables())});
+                                                   search.system, {}, tables())});
 }
 
 // It is an extension of one package, and all that the extension links is another copy of it.

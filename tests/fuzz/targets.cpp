@@ -15,11 +15,13 @@ namespace {
 using Target = bool (*)(Bytes);
 
 Target chosen_target() {
-  const std::map<std::string, Target> targets = {{"nvidia", nvidia_code}, {"amd", amd_code},
-                                                 {"host", host_files},    {"archive", archives},
-                                                 {"rewriter", rewriter},  {"dwarf", dwarf},
-                                                 {"log", logs},           {"saved", saved_files},
-                                                 {"typed", typed_text},   {"loader", loader_files}};
+  const std::map<std::string, Target> targets = {
+      {"nvidia", nvidia_code}, {"amd", amd_code},
+      {"host", host_files},    {"archive", archives},
+      {"rewriter", rewriter},  {"dwarf", dwarf},
+      {"log", logs},           {"saved", saved_files},
+      {"typed", typed_text},   {"loader", loader_files},
+      {"remote", remote_text}, {"cache", cached_listings}};
   const auto found = targets.find(environment_variable("GPUSHIP_FUZZ").value_or(""));
   require(found != targets.end(), "GPUSHIP_FUZZ names a target");
   return found->second;

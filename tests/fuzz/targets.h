@@ -27,6 +27,8 @@ bool logs(Bytes input);
 bool saved_files(Bytes input);
 bool typed_text(Bytes input);
 bool loader_files(Bytes input);
+bool remote_text(Bytes input);
+bool cached_listings(Bytes input);
 
 // Low, so that a bomb is refused within the fuzzer's own limits.
 inline constexpr Limits kLimits{

@@ -20,6 +20,9 @@ OTHERS_DATA = Path(os.environ.get("GPUSHIP_TEST_DATA", ROOT.parent / "shared/dat
 needs_others_data = pytest.mark.skipif(not OTHERS_DATA.is_dir(), reason="set GPUSHIP_TEST_DATA")
 # A sanitizer must not exit with a code that means a verdict.
 ENVIRONMENT = os.environ | {f"{name}_OPTIONS": "exitcode=99" for name in ("ASAN", "UBSAN", "TSAN")}
+# Whatever is asked of a host that no test has started goes to a port where nothing listens.
+ENVIRONMENT |= dict.fromkeys(("http_proxy", "https_proxy"), "http://127.0.0.1:1")
+ENVIRONMENT |= {"no_proxy": "127.0.0.1,127.0.0.2,localhost"}
 
 
 def not_emulated(reason):

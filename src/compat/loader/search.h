@@ -11,7 +11,7 @@ namespace gpuship::loader {
 // Where libraries may be looked for, beyond the input that needs them.
 struct Search {
   const std::vector<Inventory>* inputs = nullptr;
-  bool deps = false;          // the user asked to follow them
+  bool deps = false;                  // the user asked to follow them
   std::vector<std::string> prefixes;  // folders and packages
   System system;                      // for all that is not in a container image
   std::function<Inventory(const std::string& path)> scan;

@@ -134,8 +134,8 @@ std::optional<std::uint64_t> zstd_frame_size(Bytes bytes) {
   return size;
 }
 
-std::uint32_t crc32(Bytes bytes, std::uint32_t before) {
-  return libdeflate_crc32(before, bytes.data(), bytes.size());
+std::uint32_t crc32(Bytes bytes) {
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
 }
 
 }  // namespace gpuship::codec

@@ -27,6 +27,6 @@ std::optional<std::uint64_t> zstd_decoded_size(Bytes frame);
 // The length of the frame at the start of `bytes`, if its blocks chain up.
 std::optional<std::uint64_t> zstd_frame_size(Bytes bytes);
 
-std::uint32_t crc32(Bytes bytes, std::uint32_t before = 0);
+std::uint32_t crc32(Bytes bytes);
 
 }  // namespace gpuship::codec

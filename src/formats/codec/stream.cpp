@@ -166,16 +166,10 @@ class Stream {
  public:
   Stream(StreamFormat format, Bytes input)
       : format_(format), rest_(input), decoder_(make_decoder(format)) {}
-  Stream(StreamFormat format, ByteSource more)
-      : format_(format),
-        decoder_(make_decoder(format)),
-        more_(std::move(more)),
-        chunk_(256 * kKiB) {}
 
   std::size_t read(MutableBytes out) {
     std::size_t filled = 0;
     while (decoder_ && filled < out.size()) {
-      if (rest_.empty() && more_) rest_ = Bytes(chunk_.data(), more_(chunk_));
       const MutableBytes room =
           out.subspan(filled, std::min<std::uint64_t>(out.size() - filled, kLargestStep));
       const Step step = at_place([&] { return fmt::format("after offset {:#x}", rest_.origin()); },
@@ -206,8 +200,6 @@ class Stream {
   StreamFormat format_;
   Bytes rest_;
   std::unique_ptr<Decoder> decoder_;
-  ByteSource more_;
-  std::vector<std::uint8_t> chunk_;
 };
 
 }  // namespace
@@ -223,12 +215,6 @@ std::optional<StreamFormat> stream_format(Bytes head) {
 
 ByteSource open_stream(StreamFormat format, Bytes input) {
   return [stream = std::make_shared<Stream>(format, input)](MutableBytes out) {
-    return stream->read(out);
-  };
-}
-
-ByteSource open_stream(StreamFormat format, ByteSource input) {
-  return [stream = std::make_shared<Stream>(format, std::move(input))](MutableBytes out) {
     return stream->read(out);
   };
 }

@@ -16,8 +16,6 @@ std::optional<StreamFormat> stream_format(Bytes head);
 // Decodes `input` piece by piece; streams that follow each other read as one. The source throws
 // InputError for corrupt or cut data, and has verified any checksum once it reports the end.
 ByteSource open_stream(StreamFormat format, Bytes input);
-// For one stream whose input comes piece by piece too.
-ByteSource open_stream(StreamFormat format, ByteSource input);
 
 // Into a temporary file. Throws InputError, also past `most_bytes`.
 Buffer decompress(StreamFormat format, Bytes input, std::uint64_t most_bytes);

@@ -116,8 +116,11 @@ IndexFile read_anchor(Attributes& attributes) {
 }  // namespace
 
 IndexFile file_at(std::string_view link) {
-  const std::size_t fragment = std::min(link.find('#'), link.size());
-  const std::string path = percent_decoded(link.substr(0, link.find_first_of("?#")));
+  // A password with a bare # or ? must stay whole, to be refused and masked as one.
+  static const RE2 with_password(R"(\w+://[^/:@\[]*:\d*[^\d/?#].*@.*)");
+  const std::size_t start = RE2::FullMatch(link, with_password) ? link.rfind('@') : 0;
+  const std::size_t fragment = std::min(link.find('#', start), link.size());
+  const std::string path = percent_decoded(link.substr(0, link.find_first_of("?#", start)));
   return {path.substr(path.rfind('/') + 1), std::string(link.substr(0, fragment)),
           digest_in(link.substr(std::min(fragment + 1, link.size())))};
 }
