@@ -50,7 +50,8 @@ void add_to(Inventory& whole, Inventory part) {
 }
 
 // What is wrong with an environment's other packages is not the release's doing.
-void narrow(findings::Report& report, const std::set<std::string>& names, const std::string& own) {
+void narrow(findings::Report& report, const std::set<std::string>& names, const std::string& own,
+            const catalog::Catalog& catalog) {
   const auto is_others = [&](const std::string& name) {
     return !names.contains(normal_package_name(name));
   };
@@ -60,16 +61,18 @@ void narrow(findings::Report& report, const std::set<std::string>& names, const 
   for (compat::Result& result : report.results) {
     std::erase_if(result.files,
                   [&](const compat::FileResult& file) { return is_others(file.package); });
-    std::erase_if(result.packages,
-                  [&](const compat::PackageResult& each) { return is_others(each.name); });
-    const auto judged =
-        std::ranges::find_if(result.packages, [&](const compat::PackageResult& each) {
-          return each.has_say || normal_package_name(each.name) == own;
-        });
+    const auto counts = [&](const compat::PackageResult& each) {
+      return !is_others(each.name) && (each.has_say || normal_package_name(each.name) == own);
+    };
+    // One without GPU code runs wherever the framework does.
+    const bool has_own = std::ranges::any_of(result.packages, counts);
+    std::erase_if(result.packages, [&](const compat::PackageResult& each) {
+      return has_own ? !counts(each) : catalog.framework(each.name) == nullptr;
+    });
     result.judgement =
-        judged == result.packages.end()
+        result.packages.empty()
             ? compat::Judgement{compat::decide({.undecidable = compat::Reason::no_gpu_code})}
-            : judged->judgement;
+            : result.packages.front().judgement;
   }
 }
 
@@ -100,7 +103,7 @@ std::string reason_for(const compat::Result& result, const Candidate& candidate)
       result.judgement.minimum)
     reason = fmt::format("needs driver {}: {}", findings::software_text(result.judgement.minimum),
                          findings::need_of(result.judgement));
-  if (blamed != nullptr && blamed->follows.empty() &&
+  if (!reason.empty() && blamed != nullptr && blamed->follows.empty() &&
       normal_package_name(blamed->name) != candidate.release.name)
     reason = fmt::format("its {} {}: {}", blamed->name, blamed->version, reason);
   if (candidate.report.results.size() == 1 || candidate.report.survey) return reason;
@@ -228,13 +231,12 @@ class Searcher {
     }
     if (releases.empty() || remote_.is_offline()) return;
     const std::string limit = human_bytes(store.allowance());
-    std::string cost =
-        fmt::format("up to {} (with what they pin, at most {})", human_bytes(total), limit);
-    if (total == 0) cost = fmt::format("only what they pin (at most {})", limit);
-    if (total >= store.allowance())
-      cost = fmt::format("up to {}, the limit of --max-download", limit);
-    complain(fmt::format("{} of {} to try; that downloads {}", counted(releases.size(), "release"),
-                         name_, cost));
+    const std::string own = total == 0 ? "nothing" : "up to " + human_bytes(total);
+    complain(fmt::format(
+        "{} of {} to try: {}", counted(releases.size(), "release"), name_,
+        total >= store.allowance()
+            ? fmt::format("up to {} to download, the limit of --max-download", limit)
+            : fmt::format("{} to download; with their pins, never over {}", own, limit)));
   }
 
   // The version of a package that the release would find there.
@@ -297,24 +299,25 @@ class Searcher {
     whole.file_conflicts.clear();
     add_to(whole, std::move(added));
     candidate.report = judge(std::move(whole), true);
-    narrow(candidate.report, names, name_);
+    narrow(candidate.report, names, name_, catalog_);
   }
 
-  bool follows(const Package::Requirement& pin) const {
+  bool follows(const Package::Requirement& pin, bool has_own_code) const {
     const bool is_framework = catalog_.framework(pin.name) != nullptr;
     const auto there = version_beside(pin.name);
     if (there && (is_framework || python::satisfies(*there, pin.specifier) != false)) return false;
-    return is_framework || question_.follows_all_pins || question_.host != nullptr;
+    return is_framework || !has_own_code || question_.follows_all_pins || question_.host != nullptr;
   }
 
   void judge_fully(Candidate& candidate) {
     const Release& release = candidate.release;
     const bool is_alone = question_.host == nullptr && question_.beside.empty();
+    bool has_own_code = true;
     // Most releases fail by their own code, and then what they pin need not be fetched.
     if (is_alone) {
       candidate.report = judge(remote_.scan().of_file(release.file.name, release.file), false);
       conclude(candidate);
-      const bool has_own_code = !candidate.report.files.empty();
+      has_own_code = !candidate.report.files.empty();
       if (candidate.outcome == Fate::unreadable ||
           (candidate.outcome == Fate::fails && has_own_code))
         return;
@@ -322,7 +325,8 @@ class Searcher {
     std::vector<Release> releases = {release};
     std::ranges::copy(question_.beside, std::back_inserter(releases));
     const source::Installation installation = remote_.with_pins(
-        releases, question_.name, [&](const Package::Requirement& pin) { return follows(pin); });
+        releases, question_.name,
+        [&](const Package::Requirement& pin) { return follows(pin, has_own_code); });
     if (question_.host == nullptr) candidate.pins_not_judged = installation.not_followed;
     for (const source::LeftOut& each : installation.left_out)
       candidate.pins_not_judged.push_back(each.name);
@@ -339,14 +343,16 @@ class Searcher {
       candidate.outcome = Fate::unknown;
       candidate.reason = fmt::format("it pins {}, and {}", each.name, each.why);
     }
-    if (candidate.report.files.empty() && !installation.not_followed.empty() &&
-        question_.host == nullptr)
-      candidate.reason += "; --deps judges the packages that it pins";
   }
 
   Candidate attempt(const Release& release, bool heeds_requirements) {
     Candidate candidate{.release = release, .needs_no_deps = !heeds_requirements};
     const bool has_company = question_.host != nullptr || !question_.beside.empty();
+    // It would pass for the sake of the framework beside it.
+    if (local_tag(release.version).starts_with("cpu") && !question_.options.settings.gpus.empty()) {
+      candidate.reason = "a build for the CPU";
+      return candidate;
+    }
     try {
       if (!has_company || !heeds_requirements || !is_for_other_framework(candidate))
         judge_fully(candidate);

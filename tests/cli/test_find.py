@@ -75,7 +75,7 @@ def test_it_says_what_it_skipped_and_what_it_may_download(user, index):
         assert f"Skipped: {line}" in done.stdout
     assert "Not tried: 2.0 and 1.0" in done.stdout and "built for 9.0 and newer" in done.stdout
     total = sum(len(index.files[f"/files/ops-{each}-{TAG}.whl"]) for each in HISTORY)
-    assert f"4 releases of ops to try; that downloads up to {total / 1000:.1f} kB" in done.stderr
+    assert f"4 releases of ops to try: up to {total / 1000:.1f} kB" in done.stderr
     assert find(user, index, "ops", "--gpu=a100", "--pre")[1]["best"]["version"] == "6.0rc1"
     assert find(user, index, "ops<3", "--gpu=t4")[1]["best"]["version"] == "1.0"
 
@@ -295,3 +295,31 @@ def test_a_folder_of_wheels_is_searched_too(user):
         )
     document = user.json("find", "ops", "--gpu=t4", "--no-index", "--find-links=wheels")[1]
     assert document["commands"] == ["pip install ops==3.0 --find-links wheels"]
+
+
+def test_a_package_without_gpu_code_is_judged_by_what_it_pins(user, server, environment):
+    for version, images in (("1.0", "sm_80"), ("2.0", "sm_90")):
+        server.publish(*release("plugin", version, images))
+        requires = [f"plugin=={version}; extra == 'cuda'"]
+        server.publish(*release("front", version, files={"front.py": ""}, requires=requires))
+    server.publish(*release("front", "3.0+cpu", files={"front.py": ""}))
+    assert "'front[cuda]==1.0'" in find(user, server, "front[cuda]", "--gpu=a100")[1]["commands"][0]
+    assert find(user, server, "front", "--gpu=a100")[0] == 1
+    assert find(user, server, "front", "--gpu=a100", "--prefix=env")[1]["best"]["version"] == "2.0"
+    assert find(user, server, "front", "--gpu=v100", "--prefix=env")[0] == 1
+
+
+def test_doctor_keeps_the_framework_unless_something_has_no_release_for_it(
+    user, two_series, environment
+):
+    for name in ("vision", "audio"):
+        install_extension(
+            environment, name, built_for_newer_torch(), version="2.0", requires=["torch==2.14.0"]
+        )
+    files = {"audio/__init__.py": "from . import _C\n", "audio/_C.so": built_for_newer_torch()}
+    two_series.publish(*release("audio", "2.0", files=files, requires=["torch==2.14.0"]))
+    assert doctor(user, two_series, "h100") == (1, ["torch==2.14.0"])
+    two_series.publish(
+        *release("audio", "1.0", files=files | {"audio/_C.so": built_for_older_torch()})
+    )
+    assert doctor(user, two_series, "h100") == (1, ["audio==1.0", "vision==1.0"])

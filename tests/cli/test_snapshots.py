@@ -44,7 +44,9 @@ COMMANDS = {
     "diff": formats(DIFF, "markdown", "github", "sarif"),
     "doctor": formats("doctor env --gpu h100 --driver 580", "markdown"),
     "explain": ["explain", *formats("explain module-gap"), *formats("explain 209")],
-    "find": formats("find sample --gpu a100 --no-index --find-links . --python 3.12 --cache cache"),
+    "find": formats(
+        "find sample --gpu a100 --no-index --find-links . --platform linux-64 --cache cache"
+    ),
     "gpus": formats("gpus h100,orin,mi300x"),
     "init": formats("init sample.whl --force"),
     "link": formats("link caller.o libwork.a --nvlink 13.0"),

@@ -12,8 +12,10 @@ namespace gpuship::doctor {
 struct FoundReleases {
   std::vector<std::string> commands;
   std::vector<std::string> cautions;
-  std::set<std::string> replaced;     // by those commands
+  std::set<std::string> settled;      // by those commands, or by being kept
   std::set<std::string> without_any;  // that no release fits
+  std::set<std::string> new_frameworks;
+  std::set<std::string> asked;
   bool is_whole = true;
 };
 

@@ -246,7 +246,9 @@ Prescription prescribe(const findings::Report& report, const Inventory& inventor
       std::ranges::copy(finding.remedies, std::back_inserter(remedies));
   }
   std::erase_if(remedies, [&](const Remedy& each) {
-    return found.replaced.contains(each.package) || found.replaced.contains(each.beside);
+    const bool is_of_files = each.kind == Change::reinstall && each.beside.empty();
+    return !is_of_files &&
+           (found.settled.contains(each.package) || found.new_frameworks.contains(each.beside));
   });
   for (Remedy& each : remedies) {
     if (each.kind == Change::upgrade && !each.beside.empty() &&
