@@ -45,6 +45,13 @@ class Flattener {
       while (!labels.insert(label).second) label += "+";
       add_image(image, images.size() > 1 ? label : "", flat);
     }
+    // The order of the layers in an archive is chance, and must not show in a report.
+    std::ranges::stable_sort(flat.binaries, {}, [](const Binary& binary) -> const std::string& {
+      return binary.archive.empty() ? binary.path : binary.archive;
+    });
+    std::ranges::stable_sort(flat.remarks, {}, &Remark::path);
+    std::ranges::stable_sort(flat.loadables, {}, &Loadable::path);
+    std::ranges::stable_sort(flat.texts, {}, &TextFile::path);
     // Blobs that no manifest names are leftovers, and no part of any image.
     const auto in_a_layer = [&](const std::string& path) {
       const std::string layer(NestedPath(path).first_archive_below(root_));

@@ -37,7 +37,7 @@ def layer(name, images):
 def two_platforms(*more):
     foreign = library(unit("k", "sm_80", "-ccbin", OTHER_CXX), cxx=OTHER_CXX).read_bytes()
     layers = [
-        layer("ops", "sm_80 sm_90"),
+        *(layer(name, "sm_80 sm_90") for name in ("ops", "more", "still", "again")),
         tarred({"lib/libold.so": code("libold.so", "sm_75").read_bytes()}),
         tarred({"lib/.wh.libold.so": b""}),
         link("lib/libops.so", f"/{SITE}/ops/_C.so", tarfile.SYMTYPE),
