@@ -11,6 +11,8 @@ namespace gpuship {
 void prepare_process();
 
 unsigned usable_cores();
+// For the rest of the calling thread's life, it gives way where cores are short.
+void lower_own_priority();
 // Unset and empty are the same.
 std::optional<std::string> environment_variable(const char* name);
 

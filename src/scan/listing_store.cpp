@@ -37,6 +37,19 @@ Options with_all_of_host_files(Options options) {
   return options;
 }
 
+// Without what only a manifest beside the file could have needed.
+Contents for_keeping(Contents contents, const std::string& name, Origin origin,
+                     std::uint64_t bytes) {
+  flatten_images(contents);
+  contents.documents.clear();
+  contents.digests.clear();
+  std::erase_if(contents.listings,
+                [&](const auto& each) { return origin != Origin::layer || each.first != name; });
+  if (origin != Origin::layer && contents.files.empty()) contents.files.push_back({name, bytes});
+  contents.download_bytes = bytes;
+  return contents;
+}
+
 }  // namespace
 
 ListingStore::ListingStore(const source::Cache& cache, Options options, ThreadPool& pool,
@@ -109,30 +122,24 @@ std::optional<Contents> ListingStore::kept(const RemoteFile& file, Origin origin
   return unpack_contents(entry->bytes(), *options_.names);
 }
 
-Contents ListingStore::scan_and_keep(const RemoteFile& file, Origin origin, const Buffer& bytes,
+Contents ListingStore::scan_and_keep(const RemoteFile& file, Origin origin, Download download,
                                      const std::string& identity,
                                      archive::ZipLookahead* lookahead) {
-  scans_.acquire();
-  const std::shared_ptr<void> turn(nullptr, [&](void* /*none*/) { scans_.release(); });
+  std::vector<std::pair<std::string, Contents>> listings;
   const auto scan_with = [&](const Options& options) {
-    Budget budget(options.limits, bytes.bytes().size());
-    Contents contents = descend(file.name, origin, bytes, options, *options.names,
-                                {pool_, workspace_, budget, progress_}, lookahead);
-    flatten_images(contents);
-    contents.documents.clear();
-    contents.digests.clear();
-    std::erase_if(contents.listings, [&](const auto& each) {
-      return origin != Origin::layer || each.first != file.name;
-    });
-    if (origin != Origin::layer && contents.files.empty())
-      contents.files.push_back({file.name, bytes.bytes().size()});
-    contents.download_bytes = bytes.bytes().size();
+    scans_.acquire();
+    const std::shared_ptr<void> turn(nullptr, [&](void* /*none*/) { scans_.release(); });
+    Budget budget(options.limits, download.bytes.bytes().size());
+    Contents contents =
+        for_keeping(descend(file.name, origin, download.bytes, options, *options.names,
+                            {pool_, workspace_, budget, progress_}, lookahead),
+                    file.name, origin, download.bytes.bytes().size());
     // Without a hash, a file that cannot be read may be one that came in part.
     const bool is_suspect =
         file.digest.empty() && std::ranges::count(contents.remarks, file.name, &Remark::path) > 0;
-    if (const std::string key = key_for(subject_of(file, origin, identity), options);
+    if (std::string key = key_for(subject_of(file, origin, identity), options);
         !key.empty() && !is_suspect)
-      keep(key, pack(contents));
+      listings.emplace_back(std::move(key), contents);
     return contents;
   };
   // While the file is here, since the plain listing is the one that is asked for most.
@@ -141,7 +148,17 @@ Contents ListingStore::scan_and_keep(const RemoteFile& file, Origin origin, cons
   plain.on_decoded = nullptr;
   if (options_.wants && !cache_.has(key_for(subject_of(file, origin, identity), plain)))
     scan_with(plain);
-  return scan_with(options_);
+  Contents contents = scan_with(options_);
+  // Nobody waits for this but another who wants the same file, and they wait for its part.
+  auto task = std::async(std::launch::async,
+                         [this, done = std::move(download), all = std::move(listings)]() mutable {
+                           const Download held = std::move(done);
+                           for (const auto& [key, listing] : std::exchange(all, {}))
+                             keep(key, pack(listing));
+                         });
+  const std::scoped_lock lock(mutex_);
+  keeping_.push_back(std::move(task));
+  return contents;
 }
 
 // The most that the file may have.
@@ -160,37 +177,38 @@ Contents ListingStore::fetch(const RemoteFile& file, Origin origin) {
   if (file.client->network().is_offline)
     throw InputError("{} is not in the cache{}, and --offline forbids fetching it",
                      file.url.shown(), options_.wants ? " with its images decoded" : "");
-  const GrowingFile part(
+  const auto part = std::make_shared<const GrowingFile>(
       cache_.path_of_part(file.digest.empty() ? place_of(file) : identity_by_hash(file)));
   // Another run may have held it, and finished.
   if (std::optional<Contents> contents = kept(file, origin)) {
-    part.remove();
+    part->remove();
     return std::move(*contents);
   }
-  archive::ZipLookahead lookahead(part, options_.limits, pool_, workspace_);
+  archive::ZipLookahead lookahead(*part, options_.limits, pool_, workspace_);
   const auto [digest, condition] =
-      file.client->fetch(file, part, spend(file, part.size()), progress_,
-                         [&](std::uint64_t size) { lookahead.on_size(size); });
-  const std::shared_ptr<void> remover(nullptr, [&](void* /*none*/) { part.remove(); });
-  const Buffer bytes = source::read_file(part.path());
-  source::refuse_other_hash(file, bytes.bytes());
+      file.client->fetch(file, *part, spend(file, part->size()), progress_,
+                         std::bind_front(&archive::ZipLookahead::on_size, &lookahead));
   lookahead.finish();
-  Contents contents = scan_and_keep(
-      file, origin, bytes, file.digest.empty() ? digest : identity_by_hash(file), &lookahead);
-  if (!file.digest.empty()) return contents;
-  cache_.keep(place_of(file), Splice(Buffer::holding(digest + " " + condition)));
-  const std::scoped_lock lock(mutex_);
-  identities_[place_of(file)] = digest;
-  if (allowance_ && !file.bytes) *allowance_ -= std::min(*allowance_, bytes.bytes().size());
-  return contents;
+  Download download{{nullptr, [part](void* /*none*/) { part->remove(); }},
+                    source::read_file(part->path())};
+  source::refuse_other_hash(file, download.bytes.bytes());
+  if (file.digest.empty()) {
+    cache_.keep(place_of(file), Splice(Buffer::holding(digest + " " + condition)));
+    const std::scoped_lock lock(mutex_);
+    identities_[place_of(file)] = digest;
+    if (allowance_ && !file.bytes)
+      *allowance_ -= std::min(*allowance_, download.bytes.bytes().size());
+  }
+  return scan_and_keep(file, origin, std::move(download),
+                       file.digest.empty() ? digest : identity_by_hash(file), &lookahead);
 }
 
 Contents ListingStore::contents_of(const RemoteFile& file, Origin origin) {
   try {
     if (std::optional<Contents> contents = kept(file, origin)) return std::move(*contents);
     if (file.client != nullptr) return fetch(file, origin);
-    return scan_and_keep(file, origin, source::read_file(file.path), identity_of(file).value_or(""),
-                         nullptr);
+    return scan_and_keep(file, origin, {.bytes = source::read_file(file.path)},
+                         identity_of(file).value_or(""), nullptr);
   } catch (const BudgetError& error) {
     throw InputError("{} {}", file.name, error.what());
   } catch (const std::bad_alloc&) {

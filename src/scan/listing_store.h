@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -38,10 +39,15 @@ class ListingStore {
   void keep(const std::string& key, const Splice& content) const;
 
  private:
+  struct Download {
+    std::shared_ptr<void> part;  // removes the file, and lets the next run have its name
+    Buffer bytes;
+  };
+
   static std::string key_for(std::string_view subject, const Options& options);
   std::optional<Contents> kept(const source::RemoteFile& file, Origin origin);
   Contents fetch(const source::RemoteFile& file, Origin origin);
-  Contents scan_and_keep(const source::RemoteFile& file, Origin origin, const Buffer& bytes,
+  Contents scan_and_keep(const source::RemoteFile& file, Origin origin, Download download,
                          const std::string& identity, archive::ZipLookahead* lookahead);
   std::uint64_t spend(const source::RemoteFile& file, std::uint64_t present);
   std::optional<std::string> ask_identity(const source::RemoteFile& file);
@@ -55,6 +61,7 @@ class ListingStore {
   std::mutex mutex_;
   std::optional<std::uint64_t> allowance_;
   std::map<std::string, std::optional<std::string>> identities_;  // by place
+  std::vector<std::future<void>> keeping_;  // last, so that they are waited for first
 };
 
 }  // namespace gpuship::scan

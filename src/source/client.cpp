@@ -127,8 +127,7 @@ bool Client::is_unchanged(const Url& url, const std::string& condition) {
 class Client::FileTransfer {
  public:
   FileTransfer(Client& client, const RemoteFile& file, const GrowingFile& part,
-               std::uint64_t most_bytes, Progress& progress,
-               const std::function<void(std::uint64_t)>& on_size)
+               std::uint64_t most_bytes, Progress& progress, const OnSize& on_size)
       : client_(client),
         file_(file),
         part_(part),
@@ -140,7 +139,7 @@ class Client::FileTransfer {
         furthest_(size_) {
     if (size_ > 0) hasher_.add(read_file(part.path()).bytes());
     if (file.bytes) expect(*file.bytes);
-    on_size_(size_);
+    on_size_(size_, total_.value_or(0));
   }
 
   Fetched run() {
@@ -194,7 +193,7 @@ class Client::FileTransfer {
   void start_over() {
     part_.clear();
     hasher_ = codec::Hasher(file_.digest);
-    on_size_(size_ = 0);
+    on_size_(size_ = 0, total_.value_or(0));
   }
 
   Transfer ask() {
@@ -231,7 +230,7 @@ class Client::FileTransfer {
       throw CommandError("cannot write {}: {}", part_.path(), cause);
     }
     hasher_.add(Bytes(more));
-    on_size_(size_ += more.size());
+    on_size_(size_ += more.size(), total_.value_or(0));
     if (size_ > furthest_) progress_.add_downloaded(size_ - std::exchange(furthest_, size_));
   }
 
@@ -240,7 +239,7 @@ class Client::FileTransfer {
   const GrowingFile& part_;
   std::uint64_t most_bytes_;
   Progress& progress_;
-  const std::function<void(std::uint64_t)>& on_size_;
+  const OnSize& on_size_;
   codec::Hasher hasher_;
   std::uint64_t size_;
   std::uint64_t furthest_;
@@ -250,8 +249,7 @@ class Client::FileTransfer {
 };
 
 Client::Fetched Client::fetch(const RemoteFile& file, const GrowingFile& part,
-                              std::uint64_t most_bytes, Progress& progress,
-                              const std::function<void(std::uint64_t)>& on_size) {
+                              std::uint64_t most_bytes, Progress& progress, const OnSize& on_size) {
   if (file.digest.empty() || part.size() > file.bytes.value_or(most_bytes)) part.clear();
   progress.start_file(file.name);
   for (bool is_first = true;; is_first = false) {
@@ -260,7 +258,7 @@ Client::Fetched Client::fetch(const RemoteFile& file, const GrowingFile& part,
     Fetched fetched = transfer.run();
     if (file.digest.empty() || fetched.digest == file.digest) return fetched;
     part.clear();
-    on_size(0);
+    on_size(0, 0);
     // What an earlier attempt left may be what is wrong.
     if (!is_first || (!had_some && !transfer.was_resumed()))
       throw InputError("{} has the hash {}, and should have {}", file.url.shown(), fetched.digest,

@@ -62,10 +62,11 @@ class Client {
     std::string digest;
     std::string condition;  // empty if the server gave nothing to tell a change by
   };
-  // Completes `part`, which an earlier run may have begun, and verifies it. `on_size` hears how
-  // much of it is there.
+  // Hears how much is there, and how much is expected, or 0.
+  using OnSize = std::function<void(std::uint64_t size, std::uint64_t expected)>;
+  // Completes `part`, which an earlier run may have begun, and verifies it.
   Fetched fetch(const RemoteFile& file, const GrowingFile& part, std::uint64_t most_bytes,
-                Progress& progress, const std::function<void(std::uint64_t)>& on_size);
+                Progress& progress, const OnSize& on_size);
 
  protected:
   // For `url`, on the way from `first`.

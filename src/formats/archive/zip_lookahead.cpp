@@ -1,5 +1,6 @@
 #include "formats/archive/zip_lookahead.h"
 
+#include "base/process.h"
 #include "base/text.h"
 #include "formats/archive/zip_records.h"
 
@@ -54,12 +55,16 @@ void ZipLookahead::walk() {
       continue;
     ahead += member.size;
     members_.try_emplace(member.stored.origin(), member,
-                         std::async(std::launch::async, [this, member] {
-                           Budget budget(limits_, member.stored.size());
-                           Progress unseen;
-                           return unpack_zip_member(member, {pool_, workspace_, budget, unseen});
-                         }));
+                         std::async(std::launch::async, &ZipLookahead::unpack, this, member));
   }
+}
+
+Buffer ZipLookahead::unpack(const ZipMember& member) {
+  // The download, and a member that is most of it, are what all else waits for.
+  if (member.stored.size() < expected_ / 2) lower_own_priority();
+  Budget budget(limits_, member.stored.size());
+  Progress unseen;
+  return unpack_zip_member(member, {pool_, workspace_, budget, unseen});
 }
 
 std::optional<Buffer> ZipLookahead::take(const ZipMember& member, const Work& work) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <future>
 #include <map>
@@ -21,7 +22,10 @@ class ZipLookahead {
   ZipLookahead(const ZipLookahead&) = delete;
   ZipLookahead& operator=(const ZipLookahead&) = delete;
 
-  void on_size(std::uint64_t size) { file_.on_size(size); }
+  void on_size(std::uint64_t size, std::uint64_t expected) {
+    expected_ = expected;
+    file_.on_size(size);
+  }
   // No more will come.
   void finish();
 
@@ -31,11 +35,13 @@ class ZipLookahead {
 
  private:
   void walk();
+  Buffer unpack(const ZipMember& member);
 
   Limits limits_;
   ThreadPool& pool_;
   Workspace& workspace_;
   ArrivingBytes file_;
+  std::atomic<std::uint64_t> expected_ = 0;
   std::map<std::uint64_t, std::pair<ZipMember, std::future<Buffer>>> members_;  // by offset
   std::future<void> walker_;
 };
