@@ -30,8 +30,9 @@ def each_of(pages):
 def test_the_output_is_real(page, tmp_path):
     if EMULATED and page.name == "abi.md":
         pytest.skip("under qemu, the probe's library is for another CPU than the page shows")
-    provide(commands_of(page), tmp_path)
     shown = page.read_text()
+    files = [line for block in manual.blocks(shown) if block.file for line in block.lines]
+    provide(commands_of(page) + files, tmp_path)
     real = manual.with_real_output(shown, tmp_path)
     if UPDATE and real != shown:
         page.write_text(real)

@@ -89,12 +89,10 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_output_is_that_of_the_snapshot(name, folder):
+def test_output_is_that_of_the_snapshot(name, folder, user):
     texts = []
     for command in [f"{name} --help", *COMMANDS[name]]:
-        done = run(
-            *shlex.split(command), cwd=folder, env={"PATH": "/usr/bin", "LD_LIBRARY_PATH": ""}
-        )
+        done = run(*shlex.split(command), cwd=folder, env=user.env | {"PATH": "/usr/bin"})
         errors = "".join(f"stderr: {line}" for line in done.stderr.splitlines(keepends=True))
         texts.append(f"$ gpuship {command}\n{done.stdout}{errors}[exit {done.returncode}]\n")
     text = "\n".join(texts).replace(str(folder), "FOLDER")

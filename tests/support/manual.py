@@ -11,18 +11,28 @@ page share one folder, and run in order. A comment on the line before a block ch
 import difflib
 import os
 import re
+import shlex
 import subprocess
+import sys
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
-from program import ENVIRONMENT, GPUSHIP
+from program import ENVIRONMENT, GPUSHIP, ROOT
 
 CUT = "..."
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 # The reader's own catalog, rules or mirror must not change what a page shows.
 PLAIN_ENVIRONMENT = {
-    name: value for name, value in ENVIRONMENT.items() if not name.startswith("GPUSHIP_")
-} | {"LC_ALL": "C", "PROGRAM": os.path.abspath(GPUSHIP)}
+    name: value
+    for name, value in ENVIRONMENT.items()
+    if not name.startswith(("GPUSHIP_", "PIP_", "UV_"))
+} | {
+    "LC_ALL": "C",
+    "PIP_CONFIG_FILE": "/dev/null",
+    "UV_NO_CONFIG": "1",
+    "PROGRAM": os.path.abspath(GPUSHIP),
+}
+PYTHON = 'env GPUSHIP="$PROGRAM" ' + shlex.join([f"PYTHONPATH={ROOT}/python", sys.executable])
 
 
 @dataclass
@@ -69,7 +79,7 @@ def blocks(text):
 
 def outputs_of(commands, folder):
     """Runs them in one shell, so that variables and `$?` carry over."""
-    script = ["exec 2>&1", 'gpuship() { "$PROGRAM" "$@"; }']
+    script = ["exec 2>&1", 'gpuship() { "$PROGRAM" "$@"; }', f'python() {{ {PYTHON} "$@"; }}']
     for command in commands:
         script += [command, r"status=$?; printf '\0'; (exit $status)"]
     done = subprocess.run(

@@ -88,6 +88,16 @@ def environment():
     return {f"lib/python3.12/site-packages/{name}": data for name, data in members.items()}
 
 
+def wheelhouse():
+    history = {"1.0": "75 80", "2.0": "80 90", "3.0": "75 90", "4.0rc1": "75 90", "3.1": "90"}
+    return {
+        f"ops-{version}-{TAG}.whl": zipped(
+            distribution("ops", {"ops/_C.so": of_modules(module(targets, "add"))}, version)
+        )
+        for version, targets in history.items()
+    }
+
+
 def mismatched_environment():
     with tempfile.TemporaryDirectory() as name:
         files = (path for path in mismatched(Path(name)).rglob("*") if path.is_file())
@@ -133,6 +143,7 @@ INPUTS = {
     ".venv": mismatched_environment,
     f"ops-1.0-{TAG}.whl": lambda: zipped(with_back_end()),
     "image.tar": image,
+    "wheelhouse": wheelhouse,
     "libguarded.so": guarded,
     "libapp.so": lambda: of_modules(module("80 90", "add"), name="libapp.so", links=[solver()]),
     "vendor/libsolver.so.1": solver,
