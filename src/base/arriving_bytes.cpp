@@ -100,6 +100,7 @@ void ArrivingBytes::finish() {
 }
 
 void ArrivingBytes::give_up() {
+  was_given_up_ = true;
   if (start_ != nullptr) fill_with_zeros(0);
 }
 

@@ -25,6 +25,8 @@ class ArrivingBytes {
   void on_size(std::uint64_t size);
   void finish();
   void give_up();
+  // Then what was read from it may not be what the file has now.
+  bool was_given_up() const { return was_given_up_; }
 
  private:
   void fill_with_zeros(std::uint64_t from);
@@ -34,6 +36,7 @@ class ArrivingBytes {
   std::uint64_t size_ = 0;
   std::uint64_t readable_ = 0;
   bool has_ended_ = false;
+  bool was_given_up_ = false;
 };
 
 }  // namespace gpuship

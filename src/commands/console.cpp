@@ -23,6 +23,9 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
+std::atomic<bool> shows_progress =
+    false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
 std::string progress_line(const Progress& progress, std::size_t columns) {
   const std::string line =
       (progress.expected_bytes() > progress.downloaded_bytes()
@@ -39,14 +42,13 @@ void show_progress(const std::stop_token& stop, const Progress& progress) {
   std::mutex mutex;
   std::condition_variable_any never;
   std::unique_lock lock(mutex);
-  bool shown = false;
   // Quick work shows nothing at all.
   for (auto wait = 400ms; !never.wait_for(lock, stop, wait, [&] { return stop.stop_requested(); });
        wait = 100ms) {
     write_diagnostic(std::string(kEraseLine) + progress_line(progress, terminal_columns(stderr)));
-    shown = true;
+    shows_progress = true;
   }
-  if (shown) write_diagnostic(kEraseLine);
+  if (shows_progress.exchange(false)) write_diagnostic(kEraseLine);
 }
 
 }  // namespace
@@ -58,7 +60,8 @@ bool output_takes_colour() {
 void complain(std::string_view message) {
   Page page(false);
   page.line(fmt::format("gpuship: {}", message));
-  write_diagnostic(page.take());
+  // A progress line may be showing.
+  write_diagnostic(std::string(shows_progress ? kEraseLine : "") + page.take());
 }
 
 bool complain_of_unreadable(const std::vector<Inventory>& inventories) {

@@ -11,34 +11,13 @@
 #include "commands/console.h"
 #include "commands/dependencies.h"
 #include "findings/gate.h"
-#include "findings/reasons.h"
-#include "output/check_report.h"
 
 namespace gpuship {
 namespace {
 
-using compat::Verdict;
 using source::Index;
 using source::Release;
 using Fate = Candidate::Outcome;
-
-std::string_view local_tag(std::string_view version) {
-  return version.substr(std::min(version.find('+'), version.size() - 1) + 1);
-}
-
-bool is_same_release(const std::string& a, const std::string& b) {
-  return python::compare_versions(a, b) == std::strong_ordering::equal;
-}
-
-const Package* installed_in(const Host* host, const std::string& name) {
-  if (host == nullptr) return nullptr;
-  for (const auto* list : {&host->inventory.packages, &host->inventory.other_packages}) {
-    const auto found = std::ranges::find(
-        *list, name, [](const Package& each) { return normal_package_name(each.name); });
-    if (found != list->end()) return &*found;
-  }
-  return nullptr;
-}
 
 void add_to(Inventory& whole, Inventory part) {
   const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
@@ -47,87 +26,6 @@ void add_to(Inventory& whole, Inventory part) {
   append(whole.loadables, part.loadables);
   append(whole.packages, part.packages);
   append(whole.other_packages, part.other_packages);
-}
-
-// What is wrong with an environment's other packages is not the release's doing.
-void narrow(findings::Report& report, const std::set<std::string>& names, const std::string& own,
-            const catalog::Catalog& catalog) {
-  const auto is_others = [&](const std::string& name) {
-    return !names.contains(normal_package_name(name));
-  };
-  std::erase_if(report.findings, [&](const Finding& each) {
-    return is_others(each.package) && !leaves_job_undone(each);
-  });
-  for (compat::Result& result : report.results) {
-    std::erase_if(result.files,
-                  [&](const compat::FileResult& file) { return is_others(file.package); });
-    const auto counts = [&](const compat::PackageResult& each) {
-      return !is_others(each.name) && (each.has_say || normal_package_name(each.name) == own);
-    };
-    // One without GPU code runs wherever the framework does.
-    const bool has_own = std::ranges::any_of(result.packages, counts);
-    std::erase_if(result.packages, [&](const compat::PackageResult& each) {
-      return has_own ? !counts(each) : catalog.framework(each.name) == nullptr;
-    });
-    result.judgement =
-        result.packages.empty()
-            ? compat::Judgement{compat::decide({.undecidable = compat::Reason::no_gpu_code})}
-            : result.packages.front().judgement;
-  }
-}
-
-std::string built_for(const std::vector<std::string>& targets, const Device& gpu) {
-  std::set<unsigned> built;
-  for (const std::string& name : targets) built.insert(parse_target_name(name).sm);
-  if (gpu.vendor == Vendor::nvidia && gpu.sm < *built.begin())
-    return fmt::format("built for {} and newer", capability_text(*built.begin()));
-  if (gpu.vendor == Vendor::nvidia && *built.begin() > 0 && gpu.sm > *built.rbegin())
-    return fmt::format("built for {} and older", capability_text(*built.rbegin()));
-  return "built for " + in_words(targets);
-}
-
-std::string reason_for(const compat::Result& result, const Candidate& candidate) {
-  const compat::PackageResult* blamed =
-      result.packages.empty() ? nullptr : &result.packages.front();
-  std::string reason = findings::reason_of(result.judgement);
-  if (blamed != nullptr && !blamed->follows.empty())
-    reason = "it needs " + blamed->follows + ", which does not run";
-  const auto finding = std::ranges::find_if(candidate.report.findings, [&](const Finding& each) {
-    return each.severity == Severity::error && !each.targets.empty() &&
-           std::ranges::count(each.gpus, result.gpu.name) > 0;
-  });
-  if (result.judgement.cause == compat::Cause(compat::Reason::no_code) &&
-      finding != candidate.report.findings.end())
-    reason = built_for(finding->targets, result.gpu);
-  if (result.judgement.cause == compat::Cause(compat::Reason::driver_too_old) &&
-      result.judgement.minimum)
-    reason = fmt::format("needs driver {}: {}", findings::software_text(result.judgement.minimum),
-                         findings::need_of(result.judgement));
-  if (!reason.empty() && blamed != nullptr && blamed->follows.empty() &&
-      normal_package_name(blamed->name) != candidate.release.name)
-    reason = fmt::format("its {} {}: {}", blamed->name, blamed->version, reason);
-  if (candidate.report.results.size() == 1 || candidate.report.survey) return reason;
-  return fmt::format("on {}, {}", machine_name(result, candidate.report), reason);
-}
-
-void conclude(Candidate& candidate) {
-  const findings::Report& report = candidate.report;
-  const auto undone = std::ranges::find_if(report.findings, leaves_job_undone);
-  const auto error = std::ranges::find(report.findings, Severity::error, &Finding::severity);
-  const auto worst = std::ranges::min_element(report.results, {}, [](const compat::Result& each) {
-    return gravity_of(each.judgement.verdict);
-  });
-  const bool is_judged = !report.survey && worst != report.results.end();
-  const bool falls_short = is_judged && worst->judgement.verdict > Verdict::jit;
-  candidate.outcome = error == report.findings.end() ? Fate::runs : Fate::fails;
-  if (falls_short)
-    candidate.outcome = worst->judgement.verdict == Verdict::unknown ? Fate::unknown : Fate::fails;
-  if (error != report.findings.end()) candidate.reason = error->message;
-  if (falls_short || (is_judged && error == report.findings.end()))
-    candidate.reason = reason_for(*worst, candidate);
-  if (undone == report.findings.end()) return;
-  candidate.outcome = Fate::unreadable;
-  candidate.reason = undone->message;
 }
 
 class Searcher {
@@ -153,8 +51,8 @@ class Searcher {
       std::ranges::stable_sort(result_.untried, [](const Release& a, const Release& b) {
         const auto order = python::compare_versions(a.version, b.version);
         return order == std::strong_ordering::greater ||
-               (order == std::strong_ordering::equal && local_tag(a.version).empty() &&
-                !local_tag(b.version).empty());
+               (order == std::strong_ordering::equal && python::local_tag(a.version).empty() &&
+                !python::local_tag(b.version).empty());
       });
     }
     announce();
@@ -200,7 +98,7 @@ class Searcher {
       }
       if (const Package* there =
               row.package == name_ ? nullptr : installed_in(question_.host, row.package))
-        tags = {std::string(local_tag(there->version))};
+        tags = {std::string(python::local_tag(there->version))};
       for (const std::string& tag : tags) {
         if (is_identifier(replace_all(tag, ".", "")))
           indexes.push_back({replace_all(row.index, "{tag}", tag), Index::Origin::framework, true});
@@ -349,7 +247,8 @@ class Searcher {
     Candidate candidate{.release = release, .needs_no_deps = !heeds_requirements};
     const bool has_company = question_.host != nullptr || !question_.beside.empty();
     // It would pass for the sake of the framework beside it.
-    if (local_tag(release.version).starts_with("cpu") && !question_.options.settings.gpus.empty()) {
+    if (python::local_tag(release.version).starts_with("cpu") &&
+        !question_.options.settings.gpus.empty()) {
       candidate.reason = "a build for the CPU";
       return candidate;
     }
@@ -371,15 +270,6 @@ class Searcher {
   SearchResult result_;
 };
 
-// Those that make an installer ask the release's index, where it does not anyway.
-std::vector<std::string> index_words(const Release& release) {
-  if (!release.index) return {};
-  const Index& index = *release.index;
-  if (index.origin != Index::Origin::named && index.origin != Index::Origin::framework) return {};
-  const char* flag = index.is_main ? "--index-url" : "--extra-index-url";
-  return {index.is_flat ? "--find-links" : flag, source::shown_address(index.address)};
-}
-
 }  // namespace
 
 const Candidate* SearchResult::best() const {
@@ -389,6 +279,16 @@ const Candidate* SearchResult::best() const {
 
 bool SearchResult::is_whole() const {
   return !ran_out && std::ranges::count(candidates, Fate::unreadable, &Candidate::outcome) == 0;
+}
+
+const Package* installed_in(const Host* host, const std::string& name) {
+  if (host == nullptr) return nullptr;
+  for (const auto* list : {&host->inventory.packages, &host->inventory.other_packages}) {
+    const auto found = std::ranges::find(
+        *list, name, [](const Package& each) { return normal_package_name(each.name); });
+    if (found != list->end()) return &*found;
+  }
+  return nullptr;
 }
 
 SearchResult search_releases(const Question& question, Remote& remote,
@@ -401,39 +301,6 @@ SearchResult search_releases(const Question& question, Remote& remote,
   } catch (const InputError& error) {
     throw CommandError("{}", error.what());
   }
-}
-
-std::string install_command(const Candidate& best, const SearchResult& search, const Host* host) {
-  const Release& release = best.release;
-  std::vector<std::string> words = {"pip", "install"};
-  if (release.index && release.index->origin == Index::Origin::uv)
-    words.insert(words.begin(), "uv");
-  if (host != nullptr) words = host->environment.pip("install");
-  const Package* there = installed_in(host, release.name);
-  // "==2.8.0" takes 2.8.0+cu128 too, whether that is installed or on an index that is asked anyway.
-  const auto is_rival = [&](const Release& other) {
-    return other.version != release.version && is_same_release(other.version, release.version) &&
-           other.index &&
-           (index_words(other).empty() ||
-            other.index->address == release.index.value_or(Index()).address);
-  };
-  const bool is_ambiguous = local_tag(release.version).empty() &&
-                            (std::ranges::any_of(search.untried, is_rival) ||
-                             (there != nullptr && there->version != release.version &&
-                              is_same_release(there->version, release.version)));
-  if (there != nullptr && there->version == release.version)
-    words.insert(words.end(),
-                 {host->environment.made_by_uv ? "--reinstall" : "--force-reinstall", "--no-deps"});
-  if (best.needs_no_deps) add_once(words, "--no-deps");
-  words.push_back(release.name + search.extras + (is_ambiguous ? "===" : "==") + release.version);
-  std::ranges::move(index_words(release), std::back_inserter(words));
-  if (release.kind == Package::Kind::conda) {
-    words = {"conda", "install", "-c",
-             source::shown_address(release.index.value_or(Index()).address),
-             fmt::format("{}={}={}", release.name, release.version, release.build)};
-  }
-  std::ranges::transform(words, words.begin(), shell_word);
-  return join(words, " ");
 }
 
 }  // namespace gpuship

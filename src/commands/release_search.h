@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/candidate.h"
 #include "commands/environment.h"
 #include "commands/remote.h"
 #include "findings/check.h"
@@ -18,6 +19,9 @@ struct Host {
   const System& system;
 };
 
+// By its name in the normal form. Null if it is not there, or `host` is null.
+const Package* installed_in(const Host* host, const std::string& name);
+
 struct Question {
   PackageName name;
   findings::Options options;  // without GPUs, it only has to load
@@ -25,17 +29,6 @@ struct Question {
   bool takes_prereleases = false;
   const Host* host = nullptr;
   std::vector<source::Release> beside;  // that are installed with it
-};
-
-struct Candidate {
-  enum class Outcome : std::uint8_t { runs, fails, unknown, unreadable, for_other_framework };
-
-  source::Release release;
-  Outcome outcome = Outcome::fails;
-  std::string reason;
-  findings::Report report;  // empty if its requirements alone ruled it out
-  std::vector<std::string> pins_not_judged;
-  bool needs_no_deps = false;  // or the installer would replace the framework
 };
 
 struct SearchResult {
@@ -54,8 +47,5 @@ struct SearchResult {
 // It says on standard error how much it may download. Throws CommandError.
 SearchResult search_releases(const Question& question, Remote& remote,
                              const catalog::Catalog& catalog, ThreadPool& pool);
-
-// For a POSIX shell. `host` may be null.
-std::string install_command(const Candidate& best, const SearchResult& search, const Host* host);
 
 }  // namespace gpuship

@@ -34,6 +34,27 @@ Installer::Installer(PythonIndexes& indexes, ThreadPool& transfers, Rules rules)
   result_.platform.python = pythons_.front();
 }
 
+// A page has thousands of files, and is gone through for each Python.
+const std::vector<Page>& Installer::pages_for(const Package::Requirement& requirement) {
+  const std::string key = requirement.name + requirement.specifier;
+  std::unique_lock lock(mutex_);
+  if (pages_.contains(key)) return pages_.at(key);
+  lock.unlock();
+  const std::vector<Page> whole = indexes_.pages_of(requirement.name);
+  std::vector<Page> narrow = whole;
+  for (Page& page : narrow) {
+    std::erase_if(page.files, [&](const python::IndexFile& file) {
+      const auto name = python::read_file_name(file.name);
+      return !name || name->project != requirement.name ||
+             python::satisfies(name->version, requirement.specifier) != true;
+    });
+  }
+  const bool has_none =
+      std::ranges::all_of(narrow, [](const Page& page) { return page.files.empty(); });
+  lock.lock();
+  return pages_.try_emplace(key, has_none ? whole : narrow).first->second;
+}
+
 std::vector<Installer::Step> Installer::steps_for(const std::vector<PlacedPin>& pins,
                                                   const python::Platform& platform) {
   std::vector<Step> steps(pins.size());
@@ -46,7 +67,7 @@ std::vector<Installer::Step> Installer::steps_for(const std::vector<PlacedPin>& 
     if (pin.from == From::index && home_)
       step.choice = indexes_.choose(name, {indexes_.page_at(*home_, name)}, step.wish);
     if (pin.from == From::index && step.choice.releases.empty())
-      step.choice = indexes_.choose(name, indexes_.pages_of(name), step.wish);
+      step.choice = indexes_.choose(name, pages_for(pin.requirement), step.wish);
     if (pin.from == From::files)
       step.choice = indexes_.choose(name, {{.base = {folder}, .files = pin.files}}, step.wish);
   });

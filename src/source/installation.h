@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -63,6 +65,7 @@ class Installer {
     }
   };
 
+  const std::vector<Page>& pages_for(const Package::Requirement& requirement);
   std::vector<Step> steps_for(const std::vector<PlacedPin>& pins, const python::Platform& platform);
   std::vector<Step> best_steps(const PinsFor& pins_for);
   void take(const std::vector<Step>& steps, bool were_asked_for);
@@ -75,6 +78,8 @@ class Installer {
   std::vector<Version> pythons_;  // that all wheels so far are for, the likeliest first
   std::vector<std::pair<std::string, std::string>> wanted_;  // packages, each with an extra or none
   std::optional<Index> home_;                                // of the first wheel
+  std::mutex mutex_;
+  std::map<std::string, std::vector<Page>> pages_;
   Installation result_;
 };
 

@@ -44,11 +44,9 @@ struct Group {
 };
 
 bool is_newer_release(const std::string& a, const std::string& b) {
-  const auto local = [](const std::string& version) {
-    return version.substr(std::min(version.find('+'), version.size()));
-  };
   const auto order = python::compare_versions(a, b).value_or(std::strong_ordering::equal);
-  return std::is_eq(order) ? is_naturally_before(local(b), local(a)) : std::is_gt(order);
+  return std::is_eq(order) ? is_naturally_before(python::local_tag(b), python::local_tag(a))
+                           : std::is_gt(order);
 }
 
 std::vector<Group> releases_on(const std::vector<Page>& pages, const std::string& project) {

@@ -78,7 +78,10 @@ void read_ini(std::string_view text, std::map<std::string, Values>& sections) {
     } else if (line.front() == '[') {
       section = lower_case(trim(line.substr(1, line.find(']') - 1)));
       last = nullptr;
-    } else if (sign != std::string_view::npos) {
+    } else {
+      // To pass over it could send a private name to PyPI.
+      if (sign == std::string_view::npos || section.empty())
+        throw InputError("a line is no KEY = VALUE under a heading such as [global]");
       last = &sections[section][replace_all(lower_case(trim(line.substr(0, sign))), "_", "-")];
       *last = trim(line.substr(sign + 1));
       last_indent = indent;
@@ -88,7 +91,8 @@ void read_ini(std::string_view text, std::map<std::string, Values>& sections) {
 
 Values pip_values() {
   std::map<std::string, Values> sections;
-  for (const std::string& path : pip_files()) read_ini(settings_in(path), sections);
+  for (const std::string& path : pip_files())
+    in_needed_file("settings", path, [&] { read_ini(settings_in(path), sections); });
   Values values = sections["install"];
   values.merge(sections["global"]);
   for (const char* key : {"index-url", "extra-index-url", "find-links", "no-index", "trusted-host",

@@ -73,6 +73,11 @@ def test_pip_takes_the_best_of_all_indexes_and_uv_the_first_that_has_the_name(us
     )
 
 
+def test_settings_that_pip_would_refuse_are_not_passed_over(user, server):
+    saved(user.home, ".pip/pip.conf", f"index-url = {server.index}".encode())
+    assert "pip.conf: a line is no KEY = VALUE" in user.refusal("ops==1", **WITH_FILES)
+
+
 def test_no_index_is_heeded(user, server):
     assert "no-index" in user.refusal("ops==1", PIP_INDEX_URL=server.index, PIP_NO_INDEX="1")
     assert server.requests == []

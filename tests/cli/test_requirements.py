@@ -105,7 +105,7 @@ def test_extras_and_groups_of_a_pylock(user, index):
         text += f'[[packages]]\nname = "{name}"\nmarker = "{marker}"\n'
         digest = sha256(wheel.read_bytes())
         text += f'wheels = [{{path = "{wheel.name}", hashes = {{sha256 = "{digest}"}}}}]\n'
-    saved(user.home, "sub/pylock.toml", text.encode())
+    saved(user.home, "sub/pylock.toml", ("# Saved with CR.\n" + text).replace("\n", "\r").encode())
     checked = judged(user, "-rsub/pylock.toml", "--extra=cu126")
     assert {name for name, _, _ in packages_of(checked)[0]} == {"base", "tools"}
     assert 'no extra "cu13"' in user.refusal("-rsub/pylock.toml", "--extra=cu13")

@@ -1,10 +1,13 @@
 """Servers that misbehave give a right answer or exit 2, and never spoil the cache."""
 
 import hashlib
+import io
 import random
 import subprocess
 import threading
 import time
+import zipfile
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
@@ -103,6 +106,28 @@ def test_a_range_that_fails_starts_it_again(user, server, wheel, to_a_range):
 def test_a_size_that_cannot_be_asked_for_does_not_stop_a_search(user, server, wheel, answer):
     server.quirk = lambda h: "range" in h.asked.headers and answer(h)
     assert user.run("find", "ops", "--gpu=a100", "--index-url", server.index).returncode == 0
+
+
+def test_nothing_is_kept_of_an_attempt_that_was_given_up(user, server):
+    def wheel_of(library):
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+            archive.writestr("ops/_C.so", library)
+            archive.writestr("ops/data", NOISE)
+        return buffer.getvalue()
+
+    real = code("_C.so", "sm_80").read_bytes() + NOISE
+    # CRC-32's own polynomial changes the bytes, and not their CRC.
+    at = real.index(b"\x50\xed\x55\xba")
+    mask = zip(real[at:], b"\x41\x06\x71\xdb\x01", strict=False)
+    forged = real[:at] + bytes(a ^ b for a, b in mask) + real[at + 5 :]
+    assert zlib.crc32(forged) == zlib.crc32(real)
+    server.publish(release("ops", "1.0")[0], wheel_of(real))
+    first = wheel_of(forged)
+    for_wheels(
+        server, lambda h: h.reply(200, first[:-9], len(first)) and not time.sleep(0.3), whole_file
+    )
+    assert runs(user, server)
 
 
 def test_a_signed_url_that_expires_is_asked_for_again(user, server, other, wheel):

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "commands/doctor/other_build.h"
+#include "commands/install_command.h"
 
 namespace gpuship::doctor {
 namespace {

@@ -5,6 +5,7 @@
 #include "commands/dependencies.h"
 #include "commands/find/report.h"
 #include "commands/gate.h"
+#include "commands/install_command.h"
 #include "commands/system.h"
 #include "compat/catalog/software.h"
 

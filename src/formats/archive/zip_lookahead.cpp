@@ -72,7 +72,9 @@ std::optional<Buffer> ZipLookahead::take(const ZipMember& member, const Work& wo
     return std::tuple(each.flags, each.method, each.crc32, each.size, each.stored.size());
   };
   const auto found = members_.find(member.stored.origin());
-  if (found == members_.end() || facts(found->second.first) != facts(member)) return std::nullopt;
+  if (file_.was_given_up() || found == members_.end() ||
+      facts(found->second.first) != facts(member))
+    return std::nullopt;
   Buffer content;
   try {
     content = found->second.second.get();

@@ -182,7 +182,7 @@ class UvGraph {
 }  // namespace
 
 bool is_lock_file(std::string_view text) {
-  static const RE2 top(R"((?m)^\s*(?:lock-version\s*=[^=]|\[\[\s*packages?\s*\]\]))");
+  static const RE2 top(R"((?:^|[\r\n])\s*(?:lock-version\s*=[^=]|\[\[\s*packages?\s*\]\]))");
   return RE2::PartialMatch(text, top);
 }
 

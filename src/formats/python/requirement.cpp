@@ -218,6 +218,10 @@ bool is_version(std::string_view text) {
   return parse_release(text).has_value();
 }
 
+std::string_view local_tag(std::string_view version) {
+  return contains(version, "+") ? version.substr(version.find('+') + 1) : std::string_view();
+}
+
 bool is_prerelease(std::string_view version) {
   const std::optional<Release> release = parse_release(version);
   return release && release->is_early();
