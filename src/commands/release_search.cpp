@@ -146,7 +146,7 @@ class Searcher {
   }
 
   bool is_for_other_framework(Candidate& candidate) {
-    python::MarkerValues values = result_.platform.marker_values();
+    const python::MarkerValues values = result_.platform.marker_values();
     for (const Package::Requirement& each :
          remote_.scan().metadata_of(candidate.release).requirements) {
       const auto there =

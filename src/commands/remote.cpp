@@ -154,7 +154,7 @@ Remote::Offer Remote::releases_of(const PackageName& name, source::Wish wish,
   };
   wish.specifier = name.requirement.specifier;
   wish.platform = platform_;
-  const Offer offer = choose(platform_.python ? platform_.python : usual_python_);
+  Offer offer = choose(platform_.python ? platform_.python : usual_python_);
   if (!offer.choice.releases.empty() || !usual_python_) return offer;
   Offer for_any = choose(std::nullopt);
   if (!for_any.choice.releases.empty())
@@ -179,7 +179,7 @@ source::Installation Remote::with_pins(const std::vector<Release>& releases,
 }
 
 Inventory Remote::inventory_of(const std::string& name, const source::Installation& installation,
-                               std::optional<scan::Scheme> scheme) {
+                               const std::optional<scan::Scheme>& scheme) {
   const python::Platform& platform = installation.platform;
   const std::string root = NestedPath::of_member(name, "");
   const std::string lib =

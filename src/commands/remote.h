@@ -64,7 +64,7 @@ class Remote {
                                  const PackageName& name, const Follows& follows);
   // Without `scheme`, as an environment of its own.
   Inventory inventory_of(const std::string& name, const source::Installation& installation,
-                         std::optional<scan::Scheme> scheme = std::nullopt);
+                         const std::optional<scan::Scheme>& scheme = std::nullopt);
 
   scan::RemoteScan& scan() { return scan_; }
   bool is_offline() const { return network_.is_offline; }

@@ -104,9 +104,9 @@ std::optional<std::string> ListingStore::identity_of(const RemoteFile& file) {
   if (const auto known = identities_.find(place_of(file)); known != identities_.end())
     return known->second;
   lock.unlock();
-  std::optional<std::string> identity = ask_identity(file);
+  const std::optional<std::string> identity = ask_identity(file);
   lock.lock();
-  return identities_.try_emplace(place_of(file), std::move(identity)).first->second;
+  return identities_.try_emplace(place_of(file), identity).first->second;
 }
 
 bool ListingStore::has(const RemoteFile& file) {

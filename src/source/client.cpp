@@ -37,7 +37,7 @@ std::optional<std::chrono::seconds> asked_wait(const Transfer& reply) {
 
 // A file can change again within the second of its date.
 std::string validator_of(const Transfer& reply) {
-  const std::string tag = reply.header("etag");
+  std::string tag = reply.header("etag");
   if (!tag.empty() && !tag.starts_with("W/")) return tag;
   return reply.header("last-modified") == reply.header("date") ? "" : reply.header("last-modified");
 }
@@ -64,7 +64,8 @@ Transfer Client::attempt(Request request, const Sink& sink) {
                      request.url.shown());
   if (!request.access) request.access = [&](const Url& url) { return access_to(url, request.url); };
   Transfer reply = download(request, sink);
-  return reply.status == 401 && log_in(reply) ? download(request, sink) : reply;
+  if (reply.status == 401 && log_in(reply)) reply = download(request, sink);
+  return reply;
 }
 
 void Client::before_retry(unsigned failures, const Transfer& attempt, const Url& url) const {

@@ -68,16 +68,15 @@ class Client {
   Fetched fetch(const RemoteFile& file, const GrowingFile& part, std::uint64_t most_bytes,
                 Progress& progress, const OnSize& on_size);
 
- protected:
+ private:
+  class FileTransfer;
+
   // For `url`, on the way from `first`.
   virtual Access access_to(const Url& url, const Url& first) = 0;
   // After a 401. True if there is something new to try.
   virtual bool log_in(const Transfer& /*refusal*/) { return false; }
   // Where credentials go, for one who has been refused.
   virtual std::string how_to_log_in() const = 0;
-
- private:
-  class FileTransfer;
 
   Transfer attempt(Request request, const Sink& sink);
   // Waits, or gives up.

@@ -28,7 +28,7 @@ archive::Repodata read_packed(const Buffer& file, archive::Encoding encoding, co
 
 // `link` may be empty, or lack its last slash.
 Place folder_at(const Place& subdir, const std::string& link) {
-  const Place own = subdir.below("");
+  Place own = subdir.below("");
   if (link.empty()) return own;
   if (own.url) return Place{.url = own.url->resolve(link)}.below("");
   return is_web_address(link) ? Place::of(link).below("") : own.below(link);

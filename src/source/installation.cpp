@@ -152,47 +152,55 @@ void Installer::take(const std::vector<Step>& steps, bool were_asked_for) {
   }
 }
 
-void Installer::follow_pins() {
-  std::set<std::pair<std::string, std::string>> done;
-  std::set<std::string> tried;
-  while (!wanted_.empty()) {
-    std::vector<std::pair<const Release*, std::string>> asked;
-    for (const auto& [name, extra] : std::exchange(wanted_, {})) {
-      const auto release = std::ranges::find(result_.releases, name, &Release::name);
-      if (release != result_.releases.end() && !release->is_source &&
-          done.emplace(name, extra).second)
-        asked.emplace_back(&*release, extra);
-    }
-    std::vector<Package> packages(asked.size());
-    transfers_.for_each(asked.size(), [&](std::size_t index) {
-      packages[index] = rules_.metadata_of(*asked[index].first);
+std::vector<Installer::Asked> Installer::take_wanted() {
+  std::vector<Asked> asked;
+  for (const auto& [name, extra] : std::exchange(wanted_, {})) {
+    const auto release = std::ranges::find(result_.releases, name, &Release::name);
+    if (release != result_.releases.end() && !release->is_source &&
+        followed_.emplace(name, extra).second)
+      asked.push_back({*release, extra});
+  }
+  transfers_.for_each(asked.size(), [&](std::size_t index) {
+    Package package = rules_.metadata_of(asked[index].release);
+    asked[index].requirements =
+        std::move(asked[index].extra.empty() ? package.requirements : package.extra_requirements);
+  });
+  return asked;
+}
+
+std::vector<Package::Requirement> Installer::requirements_on(const std::vector<Asked>& asked,
+                                                             const python::Platform& platform) {
+  python::MarkerValues values = platform.marker_values();
+  std::vector<Package::Requirement> requirements;
+  for (const Asked& each : asked) {
+    values["extra"] = each.extra;
+    std::ranges::copy_if(each.requirements, std::back_inserter(requirements), [&](const auto& one) {
+      return python::marker_holds(one.marker, values) == true;
     });
-    const auto for_each_requirement = [&](const python::Platform& platform, const auto& visit) {
-      python::MarkerValues values = platform.marker_values();
-      for (std::size_t index = 0; index < asked.size(); ++index) {
-        const std::string& extra = values["extra"] = asked[index].second;
-        for (const auto& each :
-             extra.empty() ? packages[index].requirements : packages[index].extra_requirements) {
-          if (python::marker_holds(each.marker, values) == true) visit(each);
-        }
-      }
-    };
-    const auto is_new_pin = [&](const Package::Requirement& each) {
-      return python::pin_in(each.specifier) && python::parse_requirement(each.name) &&
-             !tried.contains(each.name) &&
-             std::ranges::count(result_.releases, each.name, &Release::name) == 0;
-    };
+  }
+  return requirements;
+}
+
+void Installer::follow_pins() {
+  std::set<std::string> tried;
+  const auto is_new_pin = [&](const Package::Requirement& each) {
+    return python::pin_in(each.specifier) && python::parse_requirement(each.name) &&
+           !tried.contains(each.name) &&
+           std::ranges::count(result_.releases, each.name, &Release::name) == 0;
+  };
+  while (!wanted_.empty()) {
+    const std::vector<Asked> asked = take_wanted();
     const std::vector<Step> steps = best_steps([&](const python::Platform& platform) {
       std::vector<PlacedPin> pins;
-      for_each_requirement(platform, [&](const Package::Requirement& each) {
+      for (const Package::Requirement& each : requirements_on(asked, platform)) {
         if (is_new_pin(each) && rules_.follows(each)) pins.push_back({{each}});
-      });
+      }
       return pins;
     });
-    for_each_requirement(result_.platform, [&](const Package::Requirement& each) {
+    for (const Package::Requirement& each : requirements_on(asked, result_.platform)) {
       for (const std::string& extra : each.extras) wanted_.emplace_back(each.name, extra);
       if (is_new_pin(each) && !rules_.follows(each)) add_once(result_.not_followed, each.name);
-    });
+    }
     for (const Step& step : steps) tried.insert(step.placed.pin.requirement.name);
     take(steps, false);
   }

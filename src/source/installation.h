@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,16 @@ class Installer {
     }
   };
 
+  // What a release requires by itself, or for one extra.
+  struct Asked {
+    Release release;
+    std::string extra;
+    std::vector<Package::Requirement> requirements;
+  };
+
+  std::vector<Asked> take_wanted();
+  static std::vector<Package::Requirement> requirements_on(const std::vector<Asked>& asked,
+                                                           const python::Platform& platform);
   const std::vector<Page>& pages_for(const Package::Requirement& requirement);
   std::vector<Step> steps_for(const std::vector<PlacedPin>& pins, const python::Platform& platform);
   std::vector<Step> best_steps(const PinsFor& pins_for);
@@ -77,7 +88,8 @@ class Installer {
   Rules rules_;
   std::vector<Version> pythons_;  // that all wheels so far are for, the likeliest first
   std::vector<std::pair<std::string, std::string>> wanted_;  // packages, each with an extra or none
-  std::optional<Index> home_;                                // of the first wheel
+  std::set<std::pair<std::string, std::string>> followed_;
+  std::optional<Index> home_;  // of the first wheel
   std::mutex mutex_;
   std::map<std::string, std::vector<Page>> pages_;
   Installation result_;

@@ -15,6 +15,7 @@ namespace gpuship::source {
 struct Libcurl {
   SharedLibrary library{"libcurl.so.4"};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define GPUSHIP_CURL(name) \
   decltype(curl_##name)* name = library.function<decltype(curl_##name)>("curl_" #name)
   GPUSHIP_CURL(global_init);
@@ -32,6 +33,7 @@ struct Libcurl {
   GPUSHIP_CURL(url_cleanup);
   GPUSHIP_CURL(free);
 #undef GPUSHIP_CURL
+  // NOLINTEND(bugprone-macro-parentheses)
 
   bool ready = url != nullptr && global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 };

@@ -80,8 +80,8 @@ std::string what_it_is_for(const Group& group, python::Platform platform) {
     if (!python::preference_of(each.name, platform)) continue;
     const std::optional<Version> python = python::python_of(each.name);
     const std::string& range = each.file->requires_python;
-    add_once(pythons,
-             python ? python->text() : (range.empty() ? each.name.pythons.front() : range));
+    const std::string& loose = range.empty() ? each.name.pythons.front() : range;
+    add_once(pythons, python ? python->text() : loose);
   }
   std::ranges::sort(pythons, is_naturally_before);
   return pythons.empty() ? in_words(platforms, 4) : "Python " + in_words(pythons);
@@ -117,8 +117,8 @@ std::variant<const Listed*, Skipped> best_file(const Group& group, const Wish& w
     return Skipped{group.version, Why::other_platform, what_it_is_for(group, wish.platform)};
   }
   if (!has_a_wanted_hash(*best->file, wish)) return Skipped{group.version, Why::other_hash};
-  if (best->file->yanked && !wish.takes_yanked)
-    return Skipped{group.version, Why::yanked, *best->file->yanked};
+  if (const auto& reason = best->file->yanked; reason && !wish.takes_yanked)
+    return Skipped{group.version, Why::yanked, *reason};
   return best;
 }
 

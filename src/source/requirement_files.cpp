@@ -24,7 +24,7 @@ std::string with_variables(std::string_view text) {
   re2::StringPiece rest(text);
   for (std::string name; RE2::FindAndConsume(&rest, reference, &name);) {
     if (const auto value = environment_variable(name.c_str()))
-      filled = replace_all(filled, "${" + name + "}", *value);
+      filled = replace_all(filled, fmt::format("${{{}}}", name), *value);
   }
   return filled;
 }

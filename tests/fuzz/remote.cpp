@@ -11,13 +11,15 @@
 namespace gpuship::fuzz {
 namespace {
 
-const python::Platform kPlatform{.cpu = "x86-64", .python = Version{3, 12}};
+python::Platform usual_platform() {
+  return {.cpu = "x86-64", .python = Version{3, 12}};
+}
 
 void use_page(const python::IndexPage& page) {
   for (const python::IndexFile& file : page.files) {
     const auto name = python::read_file_name(file.name);
     if (!name) continue;
-    python::preference_of(*name, kPlatform);
+    python::preference_of(*name, usual_platform());
     python::python_of(*name);
     python::admits_python(file.requires_python, {3, 12});
   }
@@ -63,7 +65,8 @@ bool remote_text(Bytes input) {
   accepted([&] { use_repodata(input, archive::Encoding::msgpack); });
   accepted([&] { archive::read_manifest(text); });
   accepted([&] { python::read_requirements_file(text); });
-  if (python::is_lock_file(text)) accepted([&] { python::read_lock_file(text, kPlatform, {}); });
+  if (python::is_lock_file(text))
+    accepted([&] { python::read_lock_file(text, usual_platform(), {}); });
   source::read_netrc(text);
   if (text.size() > kKiB) return true;
   archive::read_challenge(text);

@@ -117,6 +117,7 @@ void write_text(const Answer& answer, Page& page) {
   const Cell first = headline(answer);
   page.line(first.text, first.style);
   std::vector<Cells> rows;
+  rows.reserve(answer.search.candidates.size());
   for (const Candidate& candidate : answer.search.candidates) rows.push_back(row_of(candidate));
   if (!rows.empty()) {
     page.blank_line();

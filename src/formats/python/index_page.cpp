@@ -42,7 +42,8 @@ IndexFile read_json_file(const PageJson& entry) {
   const auto member = [&](const char* key) { return entry.value(key, PageJson()); };
   IndexFile file = file_at(entry.at("url").get<std::string>());
   file.name = entry.at("filename").get<std::string>();
-  if (std::string digest = strongest_of(member("hashes")); !digest.empty()) file.digest = digest;
+  if (const std::string digest = strongest_of(member("hashes")); !digest.empty())
+    file.digest = digest;
   if (member("size").is_number_unsigned()) file.bytes = member("size").get<std::uint64_t>();
   if (member("requires-python").is_string()) file.requires_python = member("requires-python");
   if (member("yanked").is_string()) file.yanked = member("yanked").get<std::string>();
