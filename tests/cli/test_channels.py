@@ -17,7 +17,7 @@ BUILDS = {
     "ops-1.10.0-cuda130_2": ("sm_90", {"build_number": 2, "depends": ["cuda-version >=13"]}),
     "ops-1.10.0-shunned_9": ("sm_100", {"build_number": 9, "track_features": "slow"}),
     "ops-2.0-py39_0": ("sm_90", {"depends": ["python >=3.9,<3.10.0a0", "libops 2.0 own_0"]}),
-    "libops-2.0-own_0": ("sm_80", {}),
+    "libops-2.0-own_0": ("sm_80", {"depends": ["lint >=3.3,<3.4.0-dev0", "blas * mkl"]}),
     "libops-2.0-other_1": ("sm_90", {"build_number": 1}),
     "ops-extra-3.0-0": ("sm_90", {}),
 }

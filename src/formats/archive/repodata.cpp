@@ -164,7 +164,7 @@ bool MatchSpec::is_exact() const {
 
 MatchSpec read_match_spec(std::string_view text) {
   static const RE2 form(R"(\s*(?:(\S+)::)?([\w.-]+)\s*)"
-                        R"((?:((?:[<>=!~]*\s*[\w.*+!]+\s*[,|]\s*)*[<>=!~]*\s*[\w.*+!]+))"
+                        R"((?:((?:[<>=!~]*\s*[\w.*+!-]+\s*[,|]\s*)*[<>=!~]*\s*[\w.*+!-]+))"
                         R"((?:(?:\s+|=)([\w.*+]+))?)?\s*)");
   MatchSpec spec;
   if (!RE2::FullMatch(text, form, &spec.channel, &spec.name, &spec.version, &spec.build))
