@@ -175,7 +175,7 @@ std::vector<Package::Requirement> Installer::requirements_on(const std::vector<A
   for (const Asked& each : asked) {
     values["extra"] = each.extra;
     std::ranges::copy_if(each.requirements, std::back_inserter(requirements), [&](const auto& one) {
-      return python::marker_holds(one.marker, values) == true;
+      return python::marker_holds(one.marker, values).value_or(false);
     });
   }
   return requirements;
