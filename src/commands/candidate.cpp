@@ -76,14 +76,19 @@ void narrow(findings::Report& report, const std::set<std::string>& names, const 
   }
 }
 
+const compat::Result* worst_result(const findings::Report& report) {
+  if (report.survey || report.results.empty()) return nullptr;
+  return &*std::ranges::min_element(report.results, {}, [](const compat::Result& each) {
+    return gravity_of(each.judgement.verdict);
+  });
+}
+
 void conclude(Candidate& candidate) {
   const findings::Report& report = candidate.report;
   const auto undone = std::ranges::find_if(report.findings, leaves_job_undone);
   const auto error = std::ranges::find(report.findings, Severity::error, &Finding::severity);
-  const auto worst = std::ranges::min_element(report.results, {}, [](const compat::Result& each) {
-    return gravity_of(each.judgement.verdict);
-  });
-  const bool is_judged = !report.survey && worst != report.results.end();
+  const compat::Result* worst = worst_result(report);
+  const bool is_judged = worst != nullptr;
   const bool falls_short = is_judged && worst->judgement.verdict > Verdict::jit;
   candidate.outcome = error == report.findings.end() ? Fate::runs : Fate::fails;
   if (falls_short)

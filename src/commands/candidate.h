@@ -28,6 +28,9 @@ struct Candidate {
 void narrow(findings::Report& report, const std::set<std::string>& names, const std::string& own,
             const catalog::Catalog& catalog);
 
+// Null if no GPU was judged.
+const compat::Result* worst_result(const findings::Report& report);
+
 // Sets its outcome and its reason by its report.
 void conclude(Candidate& candidate);
 

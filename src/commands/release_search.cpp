@@ -166,11 +166,11 @@ class Searcher {
     return false;
   }
 
-  findings::Report judge(Inventory inventory, bool is_in_host) {
+  findings::Report judge(Inventory inventory) {
     std::vector<Inventory> inventories;
     inventories.push_back(std::move(inventory));
     loader::Search search;
-    if (is_in_host) search.system = question_.host->system;
+    if (question_.host != nullptr) search.system = question_.host->system;
     search.system.glibc = result_.platform.glibc;
     const auto closures =
         find_dependencies(inventories, search, {.read_symbols = true}, catalog_, pool_);
@@ -196,7 +196,7 @@ class Searcher {
         whole, [&](const Package& each) { return names.contains(normal_package_name(each.name)); });
     whole.file_conflicts.clear();
     add_to(whole, std::move(added));
-    candidate.report = judge(std::move(whole), true);
+    candidate.report = judge(std::move(whole));
     narrow(candidate.report, names, name_, catalog_);
   }
 
@@ -213,7 +213,7 @@ class Searcher {
     bool has_own_code = true;
     // Most releases fail by their own code, and then what they pin need not be fetched.
     if (is_alone) {
-      candidate.report = judge(remote_.scan().of_file(release.file.name, release.file), false);
+      candidate.report = judge(remote_.scan().of_file(release.file.name, release.file));
       conclude(candidate);
       has_own_code = !candidate.report.files.empty();
       if (candidate.outcome == Fate::unreadable ||
@@ -231,7 +231,7 @@ class Searcher {
     if (question_.host != nullptr) {
       judge_in_host(candidate, installation);
     } else if (installation.releases.size() > 1) {
-      candidate.report = judge(remote_.inventory_of(release.pinned(), installation), false);
+      candidate.report = judge(remote_.inventory_of(release.pinned(), installation));
     }
     conclude(candidate);
     // Installing it would bring a framework of which we know nothing.

@@ -213,13 +213,19 @@ Inventory Remote::read_package(const std::string& input) {
   if (release.yanked)
     complain(fmt::format("{} is {}", release.title(),
                          describe(source::Skipped{.detail = *release.yanked})));
+  return read_release(release, name, release.file.name);
+}
+
+// With its pins if those are asked for, and else as the one file that `shown` names.
+Inventory Remote::read_release(const Release& release, const PackageName& name,
+                               const std::string& shown) {
   if (follows_pins_) {
     const source::Installation installation =
         with_pins({release}, name, [](const auto& /*pin*/) { return true; });
     if (installation.releases.size() > 1 || !installation.left_out.empty())
       return inventory_of(release.pinned(), installation);
   }
-  return scan_.of_file(release.file.name, release.file);
+  return scan_.of_file(shown, release.file);
 }
 
 Inventory Remote::read_url(const std::string& input) {
@@ -229,16 +235,11 @@ Inventory Remote::read_url(const std::string& input) {
   Release release{.file = indexes().web().file_of(listed, {})};
   const std::string shown = release.file.url.shown();
   const std::string name = shown.substr(0, shown.rfind('/') + 1) + listed.name;
-  if (const auto wheel = follows_pins_ ? python::read_file_name(listed.name) : std::nullopt;
-      wheel && wheel->is_wheel) {
-    release.name = wheel->project;
-    release.version = wheel->version;
-    const source::Installation installation =
-        with_pins({release}, {}, [](const auto& /*pin*/) { return true; });
-    if (installation.releases.size() > 1 || !installation.left_out.empty())
-      return inventory_of(release.pinned(), installation);
-  }
-  return scan_.of_file(name, release.file);
+  const auto wheel = python::read_file_name(listed.name);
+  if (!wheel || !wheel->is_wheel) return scan_.of_file(name, release.file);
+  release.name = wheel->project;
+  release.version = wheel->version;
+  return read_release(release, {}, name);
 }
 
 Inventory Remote::read_image(const std::string& input) {

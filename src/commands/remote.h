@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-#include <memory>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -75,6 +74,8 @@ class Remote {
   source::CondaChannels& channels(const std::string& named);
   source::Installer::Rules rules(const Follows& follows);
   Inventory read_package(const std::string& input);
+  Inventory read_release(const source::Release& release, const PackageName& name,
+                         const std::string& shown);
   Inventory read_url(const std::string& input);
   Inventory read_image(const std::string& input);
 

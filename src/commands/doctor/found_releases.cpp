@@ -59,9 +59,7 @@ class ReleaseFinder {
     const FoundReleases before = found_;
     if (needs_other_build(framework, report_)) {
       // Another build of the same release keeps all that is built against it.
-      if (replace_framework(framework,
-                            "==" + framework.version.substr(0, framework.version.find('+'))))
-        return;
+      if (replace_framework(framework, "==" + python::public_version(framework.version))) return;
       found_ = before;
       replace_framework(framework, "");
       return;

@@ -9,6 +9,7 @@
 #include "base/source_text.h"
 #include "base/text.h"
 #include "commands/doctor/other_build.h"
+#include "formats/python/requirement.h"
 
 namespace gpuship::doctor {
 namespace {
@@ -21,10 +22,6 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && is_alphanumeric(name.front()) && std::ranges::all_of(name, [](char c) {
     return is_alphanumeric(c) || c == '-' || c == '_' || c == '.';
   });
-}
-
-std::string public_version(const std::string& version) {
-  return version.substr(0, version.find('+'));
 }
 
 Words operator+(Words words, const Words& more) {
@@ -145,7 +142,7 @@ class CommandWriter {
       if (framework == inventory_.packages.end() || row == nullptr) continue;
       Words names = {each.package};
       if (has_build(*framework, each.detail, catalog_))
-        names.front() += "==" + public_version(framework->version);
+        names.front() += "==" + python::public_version(framework->version);
       Words others;
       for (const Package* user : built_against(*framework, inventory_)) {
         const std::string name = normal_package_name(user->name);
@@ -188,7 +185,7 @@ class CommandWriter {
       add_once(by_index[is_own_build
                             ? index_of(each.package, each.detail.substr(plus + 1), "--index-url")
                             : index_beside(each, "--index-url")],
-               each.package + "==" + public_version(each.detail));
+               each.package + "==" + python::public_version(each.detail));
     }
     for (const auto& [index, names] : by_index)
       type(pip("install") + afresh() + Words{"--no-deps"} + names + index);

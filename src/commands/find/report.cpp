@@ -59,10 +59,8 @@ Cell headline(const Answer& answer) {
 
 Cells row_of(const Candidate& candidate) {
   const findings::Report& report = candidate.report;
-  const auto worst = std::ranges::min_element(report.results, {}, [](const compat::Result& each) {
-    return gravity_of(each.judgement.verdict);
-  });
-  const bool has_verdict = !report.survey && worst != report.results.end();
+  const compat::Result* worst = worst_result(report);
+  const bool has_verdict = worst != nullptr;
   const bool runs = candidate.outcome == Outcome::runs;
   Cell verdict = runs ? Cell{"loads", Style::green} : Cell{"no", Style::red};
   if (has_verdict && runs == (worst->judgement.verdict <= compat::Verdict::jit))

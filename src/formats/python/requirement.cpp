@@ -222,6 +222,10 @@ std::string_view local_tag(std::string_view version) {
   return contains(version, "+") ? version.substr(version.find('+') + 1) : std::string_view();
 }
 
+std::string public_version(std::string_view version) {
+  return std::string(version.substr(0, version.find('+')));
+}
+
 bool is_prerelease(std::string_view version) {
   const std::optional<Release> release = parse_release(version);
   return release && release->is_early();

@@ -20,6 +20,8 @@ std::optional<std::strong_ordering> compare_versions(std::string_view a, std::st
 bool is_version(std::string_view text);
 // "cu126" of "2.8.0+cu126"; empty if it has none.
 std::string_view local_tag(std::string_view version);
+// "2.8.0" of that.
+std::string public_version(std::string_view version);
 // Of development too.
 bool is_prerelease(std::string_view version);
 // The version that a specifier leaves no choice of but for its last parts, as "==1.2.*" does.
