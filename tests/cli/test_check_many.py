@@ -24,12 +24,13 @@ def dask_cluster():
     ids=["threads", "processes", "dask"],
 )
 def test_an_executor_equals_the_plain_loop(user, server, monkeypatch, make):
+    for version, images in enumerate(("sm_80", "sm_90", "sm_80 sm_90")):
+        server.publish(*release("ops", version, images))
+    # Only now, since the compiler does not run with this PATH.
     for name, value in (
         ENVIRONMENT | user.env | {"GPUSHIP": GPUSHIP, "PYTHONPATH": str(ROOT / "python")}
     ).items():
         monkeypatch.setenv(name, value)
-    for version, images in enumerate(("sm_80", "sm_90", "sm_80 sm_90")):
-        server.publish(*release("ops", version, images))
     inputs = ["ops==0", "ops==1", "gone==1", "ops==2", "ops==0"]
     with make() as executor:
         results = gpuship.check_many(
