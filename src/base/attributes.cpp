@@ -70,6 +70,15 @@ std::string pass_on_attributes(const std::string& from, const std::string& to) {
   return lost;
 }
 
+bool have_same_attributes(const std::string& one, const std::string& other) {
+  struct stat first{};
+  struct stat second{};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_mode == second.st_mode &&
+         first.st_uid == second.st_uid && first.st_gid == second.st_gid &&
+         extended_attributes(one) == extended_attributes(other);
+}
+
 void pass_on_times(const std::string& from, const std::string& to) {
   struct stat status{};
   if (stat(from.c_str(), &status) != 0) return;

@@ -115,6 +115,10 @@ void replace_with_hard_link(const std::string& path, const std::string& file) {
   throw CommandError("cannot write {}: {}", path, cause);
 }
 
+void remove_empty_folder(const std::string& path) {
+  rmdir(path.c_str());
+}
+
 void remove_file(const std::string& path) {
   if (unlink(path.c_str()) != 0)
     throw CommandError("cannot remove {}: {}", path, last_system_error());

@@ -44,5 +44,7 @@ class NewFile {
 void replace_with_hard_link(const std::string& path, const std::string& file);
 
 void remove_file(const std::string& path);
+// Does nothing if something is in it.
+void remove_empty_folder(const std::string& path);
 
 }  // namespace gpuship

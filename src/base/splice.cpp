@@ -55,6 +55,23 @@ void Splice::for_each(const std::function<void(Bytes, std::uint64_t)>& visit) co
   for (const Piece& piece : pieces_) visit(piece.buffer.bytes(), piece.length);
 }
 
+std::string Splice::text() const {
+  std::string all;
+  for_each([&](Bytes piece, std::uint64_t length) {
+    piece.empty() ? all.append(length, '\0') : all.append(piece.text());
+  });
+  return all;
+}
+
+bool Splice::equals(Bytes other) const {
+  return size_ == other.size() && std::ranges::all_of(pieces_, [&](const Piece& piece) {
+           const std::string_view part = other.text().substr(piece.start, piece.length);
+           return piece.buffer.bytes().empty()
+                      ? part.find_first_not_of('\0') == std::string_view::npos
+                      : part == piece.buffer.bytes().text();
+         });
+}
+
 Buffer Splice::joined(Workspace& workspace) const {
   if (pieces_.size() == 1 && !pieces_.front().buffer.bytes().empty())
     return pieces_.front().buffer.part(pieces_.front().buffer.bytes().rebased());

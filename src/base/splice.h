@@ -47,6 +47,9 @@ class Splice {
   // A run of zeros comes as empty bytes and its length.
   void for_each(const std::function<void(Bytes, std::uint64_t length)>& visit) const;
   Buffer joined(Workspace& workspace) const;
+  // For a small one.
+  std::string text() const;
+  bool equals(Bytes other) const;
 
  private:
   struct Piece {

@@ -13,6 +13,7 @@
 #include "commands/plan/command.h"
 #include "commands/size/command.h"
 #include "commands/slim/command.h"
+#include "commands/split/command.h"
 #include "commands/toolkit/command.h"
 #include "commands/triage/command.h"
 
@@ -20,9 +21,10 @@ namespace gpuship::cli {
 
 std::vector<Command> all_commands() {
   return {
-      check::command(),   doctor::command(), find::command(), list::command(), diff::command(),
-      size::command(),    slim::command(),   link::command(), abi::command(),  plan::command(),
-      toolkit::command(), triage::command(), init::command(), gpus::command(), explain::command(),
+      check::command(),  doctor::command(), find::command(), list::command(),
+      diff::command(),   size::command(),   slim::command(), splitting::command(),
+      link::command(),   abi::command(),    plan::command(), toolkit::command(),
+      triage::command(), init::command(),   gpus::command(), explain::command(),
   };
 }
 

@@ -9,10 +9,13 @@
 #include "base/needed_file.h"
 #include "base/nested_path.h"
 #include "base/process.h"
+#include "base/scratch_folder.h"
 #include "base/text.h"
 #include "commands/console.h"
 #include "commands/environment.h"
 #include "compat/intent.h"
+#include "formats/archive/image_editor.h"
+#include "formats/archive/tar_editor.h"
 #include "source/requirement_files.h"
 
 namespace gpuship {
@@ -92,6 +95,10 @@ scan::Options for_engine(scan::Options options) {
 
 }  // namespace
 
+bool is_remote_image(const std::string& input) {
+  return has_scheme(input, kDocker) && is_remote(input);
+}
+
 bool is_remote(const std::string& input) {
   if (exists(input) || is_link(input)) return false;
   if (source::is_web_address(input) || has_scheme(input, kDocker) || has_scheme(input, kConda))
@@ -121,6 +128,7 @@ Remote::Remote(const RemoteFlags& flags, const RemoteHints& hints, scan::Options
       follows_pins_(hints.follows_pins),
       network_{flags.offline, [](const std::string& line) { complain(line); }},
       cache_(flags.cache, flags.cache_bytes, network_.say),
+      largest_file_(options.limits.file_bytes),
       scan_(cache_, for_engine(std::move(options)), pool, progress) {}
 
 source::PythonIndexes& Remote::indexes() {
@@ -242,12 +250,36 @@ Inventory Remote::read_url(const std::string& input) {
   return read_release(release, {}, name);
 }
 
+std::string Remote::image_platform() const {
+  return flags_.platform ? fmt::format("{}/{}", platform_.windows ? "windows" : "linux",
+                                       platform_.cpu == "aarch64" ? "arm64" : "amd64")
+                         : "";
+}
+
 Inventory Remote::read_image(const std::string& input) {
   source::Registry registry(archive::read_image_reference(trim(input).substr(kDocker.size())),
                             network_, cache_);
-  const std::string platform = fmt::format("{}/{}", platform_.windows ? "windows" : "linux",
-                                           platform_.cpu == "aarch64" ? "arm64" : "amd64");
-  return scan_.of_image(std::string(trim(input)), registry.image(flags_.platform ? platform : ""));
+  return scan_.of_image(std::string(trim(input)), registry.image(image_platform()));
+}
+
+Buffer Remote::fetch_image(const std::string& input, Progress& progress) {
+  const auto reference = archive::read_image_reference(trim(input).substr(kDocker.size()));
+  source::Registry registry(reference, network_, cache_);
+  const source::RemoteImage image = registry.image(image_platform());
+  std::vector<Buffer> layers(image.layers.size());
+  const ScratchFolder scratch;
+  scan_.transfers().for_each(layers.size(), [&](std::size_t index) {
+    const GrowingFile part(scratch.new_name(".layer"));
+    registry.fetch(image.layers[index], part, largest_file_, progress, [](auto... /*sizes*/) {});
+    layers[index] = source::read_file(part.path());
+  });
+  std::map<std::string, Buffer> blobs;
+  for (const auto& [digest, text] : image.documents) blobs[digest] = Buffer::holding(text);
+  for (std::size_t index = 0; index < layers.size(); ++index)
+    blobs[image.layers[index].digest] = layers[index];
+  // With no memory of its own, it uses a file that outlives it.
+  Workspace on_disk(0);
+  return archive::write_tar(archive::layout_of(reference, image.digest, blobs)).joined(on_disk);
 }
 
 Inventory Remote::read(const std::string& input) {

@@ -17,6 +17,8 @@ namespace gpuship {
 // anything that could be a mistyped one.
 bool is_remote(const std::string& input);
 
+bool is_remote_image(const std::string& input);
+
 // What a command's other flags say about the files to pick.
 struct RemoteHints {
   std::vector<Device> gpus;
@@ -57,6 +59,9 @@ class Remote {
   Offer releases_of(const PackageName& name, source::Wish wish,
                     const std::vector<source::Index>& more = {});
 
+  // All of an image in a registry, as the tar of an OCI layout in a temporary file.
+  Buffer fetch_image(const std::string& input, Progress& progress);
+
   using Follows = std::function<bool(const Package::Requirement&)>;
   // The first is the one that `name` is of.
   source::Installation with_pins(const std::vector<source::Release>& releases,
@@ -77,6 +82,7 @@ class Remote {
   Inventory read_release(const source::Release& release, const PackageName& name,
                          const std::string& shown);
   Inventory read_url(const std::string& input);
+  std::string image_platform() const;
   Inventory read_image(const std::string& input);
 
   const RemoteFlags& flags_;
@@ -85,6 +91,7 @@ class Remote {
   bool follows_pins_;
   source::Network network_;
   source::Cache cache_;
+  std::uint64_t largest_file_;
   scan::RemoteScan scan_;
   std::mutex mutex_;
   std::optional<source::PythonIndexes> indexes_;

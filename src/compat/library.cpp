@@ -14,14 +14,6 @@
 namespace gpuship::compat {
 namespace {
 
-bool has_one_architecture(const Module& module) {
-  const std::vector<Image>& images = module.images;
-  return std::ranges::all_of(images, [&](const Image& image) {
-    return image.target.sm == images.front().target.sm &&
-           image.target.chip == images.front().target.chip;
-  });
-}
-
 bool is_per_target_file(const Binary& binary) {
   if (binary.modules.size() != 1 || binary.modules.front().role != Role::loose) return false;
   return !binary.modules.front().images.empty() && has_one_architecture(binary.modules.front());

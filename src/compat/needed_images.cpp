@@ -13,6 +13,7 @@ struct Surroundings {
   bool linked_code_loads = false;  // so the driver never looks at the inputs of the device links
   bool has_prelinks = false;
   bool host_picked_loads = false;
+  bool any_loads = false;
 };
 
 Surroundings surroundings_of(const Binary& binary, const Device& gpu) {
@@ -25,6 +26,7 @@ Surroundings surroundings_of(const Binary& binary, const Device& gpu) {
     any_link = any_link || module.role == Role::linked;
     all_load = all_load && (module.role != Role::linked || load == Load::native);
     around.has_prelinks = around.has_prelinks || module.role == Role::prelink;
+    around.any_loads = around.any_loads || loads(load);
     around.host_picked_loads =
         around.host_picked_loads || (module.role == Role::host_picked && load != Load::missing);
   }
@@ -39,7 +41,11 @@ bool is_needed(const Image& image, const Module& module, const Selection& select
   if (selection.load == Load::unknown) return true;
   const bool fits = compat::fits(image, gpu);
   // Host code may hand any of these to the driver or to a compiler.
-  if (module.role == Role::host_picked) return fits || !around.host_picked_loads;
+  if (module.role == Role::host_picked) {
+    // Unless it is one GPU's part of a library that serves this one too, it shows a gap.
+    return fits ||
+           !(around.host_picked_loads || (around.any_loads && has_one_architecture(module)));
+  }
   if (module.role == Role::prelink && around.linked_code_loads) return false;
   // The driver starts its own link from this module.
   if (module.role == Role::linked && selection.image == nullptr) return around.has_prelinks;
@@ -74,7 +80,10 @@ std::vector<std::vector<bool>> images_to_keep(const Binary& binary, const Keepin
     std::vector<bool>& own = kept.emplace_back();
     for (const Image& image : module.images) {
       const bool portable = image.kind == ImageKind::ptx || image.kind == ImageKind::spirv;
-      own.push_back(whole || !image.not_understood.empty() || (options.keep_ptx && portable));
+      // Host code may write another target into PTX that is a plain string.
+      const bool is_text = image.kind == ImageKind::ptx && module.bytes == 0;
+      own.push_back(whole || is_text || !image.not_understood.empty() ||
+                    (options.keep_ptx && portable));
     }
   }
   for (const Device& gpu : options.gpus) {

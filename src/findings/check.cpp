@@ -15,6 +15,7 @@
 #include "findings/pinned.h"
 #include "findings/size_limits.h"
 #include "findings/trials.h"
+#include "findings/variant.h"
 
 namespace gpuship::findings {
 namespace {
@@ -141,6 +142,7 @@ Report check(const Inventory& inventory, const Options& options, const catalog::
   append(report.findings, describe_own_code(input, gpus, options, acceptor, catalog));
   add_for_files(find_bundled_drivers(inventory, catalog));
   add_for_files(find_false_tags(input, catalog));
+  add_for_files(check_variants(inventory, catalog));
   add_for_files(find_emptied_packages(inventory, catalog));
   add_for_files(check_size_limits(inventory, settings, catalog));
   if (!report.survey) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/source_text.h"
 #include "base/text.h"
 #include "findings/make.h"
 
@@ -50,6 +51,16 @@ std::vector<Finding> check_size_limits(const Inventory& inventory, const policy:
                                  with_commas(*limit), largest_targets(inventory, file.path)),
                      {}, catalog));
     findings.back().demand.*measure = file.bytes;
+    std::vector<std::string> gpus;
+    for (const Device& gpu : settings.gpus) add_once(gpus, gpu.name);
+    const std::string named = gpus.empty() ? "" : " --gpu " + join(gpus, ",");
+    findings.back().fix =
+        measure == &Demand::bytes
+            ? fmt::format(
+                  "`gpuship size {} --fit {}{}` finds the least costly way under the limit.",
+                  shell_word(file.path), *limit, named)
+            : fmt::format("`gpuship size {}{}` shows what each cut would save.",
+                          shell_word(file.path), named);
   };
   for (const InstalledFile& file : downloads_in(inventory))
     hold(file, settings.max_size, "is", &Demand::bytes);

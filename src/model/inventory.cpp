@@ -153,6 +153,14 @@ bool can_decode(const Image& image) {
           image.kind == ImageKind::amdgpu || image.kind == ImageKind::spirv);
 }
 
+bool has_one_architecture(const Module& module) {
+  const std::vector<Image>& images = module.images;
+  return std::ranges::all_of(images, [&](const Image& image) {
+    return image.target.sm == images.front().target.sm &&
+           image.target.chip == images.front().target.chip;
+  });
+}
+
 bool repeats_a_cubin(const Module& module, const Image& image) {
   return image.kind == ImageKind::ptx &&
          std::ranges::any_of(module.images, [&](const Image& other) {

@@ -117,6 +117,7 @@ struct Image {
   std::optional<Measures> measures;
   // In PTX that is the fallback of newer `a` or `f` code: its stubs that do work there.
   std::vector<std::string_view> stubbed;
+  std::uint64_t deflated_bytes = 0;  // an estimate, if it is in a package and was measured
 };
 
 // How a module gets to the driver.
@@ -231,7 +232,9 @@ struct Loadable {
   bool is_program = false;
   std::vector<std::string> delayed;  // those of `opened` that Windows loads at the first call
   std::vector<VersionNeed> version_needs;
-  std::shared_ptr<const Symbols> symbols;  // if the scan was asked for them
+  std::shared_ptr<const Symbols> symbols;   // if the scan was asked for them
+  std::uint64_t symbol_bytes = 0;           // of its symbol table and debug data
+  std::uint64_t deflated_symbol_bytes = 0;  // as for an image
 };
 
 // A file as it is installed: a member of a package, or a file on disk.
@@ -239,6 +242,7 @@ struct InstalledFile {
   std::string path;
   std::uint64_t bytes = 0;
   std::optional<std::uint64_t> download_bytes;  // where a package compresses each file by itself
+  std::string package;                          // the title of the installed one that lists it
 };
 
 struct Inventory {
@@ -270,6 +274,8 @@ std::vector<std::string> platforms_of(const Inventory& inventory);
 
 // Machine code, PTX and SPIR-V that we understand. LTO-IR is obfuscated.
 bool can_decode(const Image& image);
+
+bool has_one_architecture(const Module& module);
 
 // Machine code beside it has the same kernels, and such PTX is a quarter of what a large library
 // decodes to.

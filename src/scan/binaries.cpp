@@ -1,8 +1,13 @@
 #include "scan/binaries.h"
 
+#include <map>
+
+#include "base/nested_path.h"
 #include "formats/amd/bundle.h"
 #include "formats/amd/kernel_archives.h"
+#include "formats/codec/encode.h"
 #include "formats/nvidia/fatbin.h"
+#include "formats/object/host_symbols.h"
 #include "scan/embedded.h"
 #include "scan/host_file.h"
 #include "scan/image.h"
@@ -21,11 +26,43 @@ void set_loose(Binary& binary, FileFormat format, const Image& image) {
   set_loose(binary, format, {Module{.vendor = vendor_of(image.target), .images = {image}}});
 }
 
+// The images of one target compress alike, and unlike those that are compressed already.
+void measure_download(Bytes file, Binary& binary, const Work& work) {
+  std::map<std::pair<std::string, Compression>, std::vector<Image*>> alike;
+  for (Module& module : binary.modules) {
+    for (Image& image : module.images)
+      alike[{target_name(image), image.payload.compression}].push_back(&image);
+  }
+  std::vector<const std::vector<Image*>*> groups;
+  groups.reserve(alike.size());
+  for (const auto& [key, images] : alike) groups.push_back(&images);
+  work.pool.for_each(groups.size(), [&](std::size_t index) {
+    Splice all;
+    for (const Image* image : *groups[index])
+      all.add(file.from(std::min(image->payload.offset, file.size()), "an image")
+                  .first(image->stored_bytes));
+    const double ratio = static_cast<double>(codec::estimate_deflated(all, work.workspace)) /
+                         static_cast<double>(std::max<std::uint64_t>(all.size(), 1));
+    for (Image* image : *groups[index])
+      image->deflated_bytes =
+          static_cast<std::uint64_t>(ratio * static_cast<double>(image->stored_bytes));
+  });
+}
+
+std::uint64_t deflated_symbol_bytes(Bytes file, const Work& work) {
+  const object::ElfFile elf(file);
+  Splice all;
+  for (const std::size_t index : object::host_symbol_sections(elf))
+    all.add(elf.content(elf.sections()[index]));
+  return codec::estimate_deflated(all, work.workspace);
+}
+
 }  // namespace
 
 Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Options& options,
                    const Work& work, Contents& contents) {
   Binary binary{.path = path, .bytes = file.size()};
+  const bool is_download = options.wants && options.measure && NestedPath(path).archive() != path;
   switch (kind) {
     case FileKind::host_elf:
     case FileKind::host_coff: {
@@ -47,6 +84,8 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
         contents.loadables.push_back(describe_loadable(
             program, path, options.find_opened_libraries || !binary.modules.empty(),
             options.read_symbols));
+      if (is_download && program.symbol_bytes > 0)
+        contents.loadables.back().deflated_symbol_bytes = deflated_symbol_bytes(file, work);
       break;
     }
     case FileKind::cubin:
@@ -75,6 +114,7 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
     default:
       binary.modules = find_embedded(file, work);
   }
+  if (is_download) measure_download(file, binary, work);
   return binary;
 }
 

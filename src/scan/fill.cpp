@@ -26,11 +26,12 @@ void drop_unowned_kernel_data(Contents& contents) {
 
 }  // namespace
 
-void fill_inventory(Contents contents, ThreadPool& pool, Inventory& inventory) {
+void fill_inventory(Contents contents, const Options& options, ThreadPool& pool,
+                    Inventory& inventory) {
   flatten_images(contents);
   drop_unowned_kernel_data(contents);
   try {
-    find_packages(contents, pool, inventory);
+    find_packages(contents, options.find_owners, pool, inventory);
   } catch (const InputError& error) {
     // A file went away since it was first read.
     contents.remarks.push_back({Remark::Kind::unreadable, inventory.artifact, error.what()});

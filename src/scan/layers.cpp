@@ -37,14 +37,7 @@ class Flattener {
         });
     if (images.empty()) return;
     Contents flat;
-    std::set<std::string> labels;
-    for (const archive::ContainerImage& image : images) {
-      std::string label = image.platform;
-      if (std::ranges::count(images, image.platform, &archive::ContainerImage::platform) > 1)
-        label.insert(0, image.name + "@");
-      while (!labels.insert(label).second) label += "+";
-      add_image(image, images.size() > 1 ? label : "", flat);
-    }
+    for (const archive::ContainerImage& image : images) add_image(image, flat);
     // The order of the layers in an archive is chance, and must not show in a report.
     std::ranges::stable_sort(flat.binaries, {}, [](const Binary& binary) -> const std::string& {
       return binary.archive.empty() ? binary.path : binary.archive;
@@ -120,7 +113,8 @@ class Flattener {
     return tree;
   }
 
-  void add_image(const archive::ContainerImage& image, const std::string& label, Contents& flat) {
+  void add_image(const archive::ContainerImage& image, Contents& flat) {
+    const std::string& label = image.label;
     const FileTree tree = tree_of(image, flat);
     const std::string root = NestedPath::of_member(
         label.empty() ? container() : NestedPath::of_member(container(), label), "");

@@ -92,7 +92,8 @@ Loadable describe_loadable(const Program& program, const std::string& path, bool
                     .compatibility_note = std::string(program.compatibility_note),
                     .compiler = compiler_in(program, path),
                     .is_program = program.kind == Program::Kind::executable,
-                    .delayed = program.delayed};
+                    .delayed = program.delayed,
+                    .symbol_bytes = program.symbol_bytes};
   loadable.version_needs = program.version_needs();
   if (const VersionNeed* need = newest_glibc_need(loadable.version_needs))
     loadable.glibc = glibc_of(need->version);

@@ -75,9 +75,16 @@ std::vector<Remark> first_compilers(
 
 }  // namespace
 
-void find_packages(Contents& contents, ThreadPool& pool, Inventory& inventory) {
-  Records records = read_records(contents, pool);
+void find_packages(Contents& contents, bool with_all_files, ThreadPool& pool,
+                   Inventory& inventory) {
+  Records records = read_records(contents, with_all_files, pool);
   std::vector<Package>& packages = records.packages;
+  for (std::size_t index = 0; index < packages.size(); ++index) {
+    for (const std::size_t number : records.listed[index]) {
+      std::string& owner = contents.files[number].package;
+      if (owner.empty()) owner = packages[index].title();
+    }
+  }
   const Owners owners(packages);
   std::map<const Package*, PythonScope> scopes = scopes_to_read(contents, owners);
   std::map<const Package*, std::vector<const TextFile*>> unread;

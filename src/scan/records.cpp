@@ -50,12 +50,21 @@ std::string_view package_file_around(std::string_view path) {
 // The files that are worth an owner, by their paths as an installer would write them.
 class KnownFiles {
  public:
-  explicit KnownFiles(const Contents& contents) {
+  KnownFiles(const Contents& contents, bool with_all_files) {
     for (const Binary& binary : contents.binaries)
       add_code(binary.archive.empty() ? binary.path : binary.archive);
     for (const Loadable& file : contents.loadables) add_code(file.path);
     for (const Remark& remark : contents.remarks) add_code(remark.path);
     for (const TextFile& text : contents.texts) paths_.emplace(key_of(text.path), text.path);
+    for (std::size_t index = 0; with_all_files && index < contents.files.size(); ++index)
+      numbers_.emplace(key_of(contents.files[index].path), index);
+  }
+
+  // Its place among all files of the input.
+  std::optional<std::size_t> number_of(std::string_view root, std::string_view relative) const {
+    if (numbers_.empty()) return std::nullopt;
+    const auto found = numbers_.find(key_of(std::string(root).append(relative)));
+    return found == numbers_.end() ? std::nullopt : std::optional(found->second);
   }
 
   // Empty if it is none of them.
@@ -82,6 +91,7 @@ class KnownFiles {
   }
 
   std::unordered_map<std::string, std::string_view> paths_;
+  std::unordered_map<std::string, std::size_t> numbers_;
   std::set<std::string_view> with_code_;
 };
 
@@ -115,7 +125,8 @@ class RecordReader {
     return lists;
   }
 
-  Package read_installed(const TextFile& list, std::vector<Claim>& claims) const {
+  Package read_installed(const TextFile& list, std::vector<Claim>& claims,
+                         std::vector<std::size_t>& numbers) const {
     const Buffer file = list.read();
     std::vector<archive::RecordRow> rows;
     Package package;
@@ -130,6 +141,7 @@ class RecordReader {
     package.installed = true;
     package.folder = root_above(list.path, package.kind == Package::Kind::debian ? 5 : 2);
     for (auto& [listed, hash_and_size] : rows) {
+      if (const auto number = known_.number_of(package.folder, listed)) numbers.push_back(*number);
       if (listed.ends_with(".pyc")) continue;
       const std::string_view path = known_.find(package.folder, listed);
       if (!path.empty()) package.files.emplace_back(path);
@@ -149,8 +161,11 @@ class RecordReader {
     for (auto next = records_.lower_bound(root);
          path.ends_with(".whl") && next != records_.end() && next->first.starts_with(root);
          ++next) {
-      if (next->first.ends_with("/METADATA") && root_above(next->first, 2) == root)
+      if (root_above(next->first, 2) != root) continue;
+      if (next->first.ends_with("/METADATA"))
         archive::read_python_metadata(next->second->read().bytes(), package);
+      if (next->first.ends_with("/variant.json"))
+        package.variant = next->second->read().bytes().text();
     }
     return package;
   }
@@ -239,12 +254,12 @@ void find_conflicts(const std::vector<std::vector<Claim>>& claims, const Content
 bool is_package_record(std::string_view path) {
   return archive::is_record(path) || path.ends_with(".dist-info/METADATA") ||
          path.ends_with(".dist-info/direct_url.json") || path.ends_with(".dist-info/WHEEL") ||
-         path.ends_with(".dist-info/INSTALLER") || is_conda_record(path) || is_dpkg_list(path) ||
-         path.ends_with("var/lib/dpkg/status");
+         path.ends_with(".dist-info/INSTALLER") || path.ends_with(".dist-info/variant.json") ||
+         is_conda_record(path) || is_dpkg_list(path) || path.ends_with("var/lib/dpkg/status");
 }
 
-Records read_records(const Contents& contents, ThreadPool& pool) {
-  const KnownFiles known(contents);
+Records read_records(const Contents& contents, bool with_all_files, ThreadPool& pool) {
+  const KnownFiles known(contents, with_all_files);
   const RecordReader reader(contents, known);
   std::vector<std::string_view> package_files;
   for (const std::string_view path : known.with_code()) {
@@ -252,14 +267,19 @@ Records read_records(const Contents& contents, ThreadPool& pool) {
   }
   const std::vector<const TextFile*> lists = reader.file_lists();
   const std::size_t count = package_files.size() + lists.size();
-  Records records{std::vector<Package>(count), {}, std::vector<Remark>(count), known.with_code()};
+  Records records{std::vector<Package>(count),
+                  {},
+                  std::vector<Remark>(count),
+                  known.with_code(),
+                  std::vector<std::vector<std::size_t>>(count)};
   std::vector<std::vector<Claim>> claims(count);
   pool.for_each(count, [&](std::size_t index) {
     const TextFile* list =
         index < package_files.size() ? nullptr : lists[index - package_files.size()];
     try {
-      records.packages[index] = list != nullptr ? reader.read_installed(*list, claims[index])
-                                                : reader.read_package_file(package_files[index]);
+      records.packages[index] =
+          list != nullptr ? reader.read_installed(*list, claims[index], records.listed[index])
+                          : reader.read_package_file(package_files[index]);
     } catch (const InputError& error) {
       records.remarks[index] = {
           Remark::Kind::bad_metadata,

@@ -18,8 +18,10 @@ struct Records {
   std::vector<FileConflict> conflicts;
   std::vector<Remark> remarks;
   std::set<std::string_view> with_code;  // points into the contents
+  // For each package, the places of all its files among those of the contents, if that is asked.
+  std::vector<std::vector<std::size_t>> listed;
 };
 
-Records read_records(const Contents& contents, ThreadPool& pool);
+Records read_records(const Contents& contents, bool with_all_files, ThreadPool& pool);
 
 }  // namespace gpuship::scan

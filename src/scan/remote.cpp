@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "formats/archive/image_manifest.h"
 #include "formats/archive/package_metadata.h"
 #include "formats/codec/digest.h"
 #include "scan/cached_listing.h"
@@ -54,10 +55,6 @@ Contents of_source_archive(const Contents& contents, const Release& release) {
                               "it has no wheel for this platform, and no GPU source"});
   }
   return result;
-}
-
-std::string blob_path(const std::string& root, const std::string& digest) {
-  return root + "blobs/" + replace_all(digest, ":", "/");
 }
 
 std::optional<Buffer> metadata_on_index(const Release& wheel) {
@@ -115,7 +112,7 @@ Inventory RemoteScan::as_asked_for(Inventory inventory) const {
 Inventory RemoteScan::inventory_of(const std::string& name, const std::string& how,
                                    const std::vector<RemoteFile>& files, Origin origin,
                                    const Assemble& assemble) {
-  const std::string subject = fmt::format("inventory {}\n{}", name, how);
+  const std::string subject = fmt::format("inventory {} {}\n{}", options_.find_owners, name, how);
   if (const auto entry = store_.find(key_of(subject, files)))
     return as_asked_for(unpack_inventory(entry->bytes(), options_.names));
   std::vector<Contents> parts(files.size());
@@ -136,7 +133,7 @@ Inventory RemoteScan::inventory_of(const std::string& name, const std::string& h
     }
   });
   Inventory inventory{.artifact = name, .names = options_.names};
-  fill_inventory(assemble(std::move(parts)), pool_, inventory);
+  fill_inventory(assemble(std::move(parts)), options_, pool_, inventory);
   if (const std::string key = is_whole ? key_of(subject, files) : ""; !key.empty())
     store_.keep(key, pack(inventory));
   return as_asked_for(std::move(inventory));
@@ -181,7 +178,7 @@ Inventory RemoteScan::of_image(const std::string& name, const source::RemoteImag
                        fmt::format(R"({{"manifests": [{{"digest": "{}"}}]}})", image.digest)}},
         .files = {{root + "index.json"}}};
     const auto verified = [&](const std::string& digest) {
-      std::string path = blob_path(root, digest);
+      std::string path = root + archive::blob_path(digest);
       layout.digests[path] = {digest.substr(digest.find(':') + 1)};
       return path;
     };

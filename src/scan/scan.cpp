@@ -81,7 +81,7 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
   for (Job& job : jobs) by_input[job.input].add(std::move(job.contents));
   for (std::size_t input = 0; input < inventories.size(); ++input) {
     inventories[input].names = names;
-    fill_inventory(std::move(by_input[input]), pool, inventories[input]);
+    fill_inventory(std::move(by_input[input]), options, pool, inventories[input]);
   }
 }
 

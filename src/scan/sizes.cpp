@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view kHost = "host code and data";
 constexpr std::string_view kOtherFiles = "files without GPU code";
+constexpr std::string_view kNoPackage = "files of no package";
 constexpr std::string_view kNested = "packages inside, not opened";
 constexpr std::string_view kHeaders = "container headers and padding";
 constexpr std::string_view kDebug = "device debug data";
@@ -68,7 +69,10 @@ class Attributor {
       for (const std::string_view level : NestedPath(binary.path).levels())
         binaries_by_file[level].push_back(&binary);
     }
+    std::unordered_map<std::string_view, std::uint64_t> symbol_bytes;
+    for (const Loadable& file : inventory.loadables) symbol_bytes[file.path] = file.symbol_bytes;
     for (const InstalledFile& file : inventory.files) {
+      const std::uint64_t gpu_bytes_before = report_.gpu_bytes;
       const std::string name(alone ? NestedPath(file.path).inside(inventory.artifact) : file.path);
       file_ = &rows(By::file).emplace_back(
           Row{.name = name, .bytes = file.bytes, .download_bytes = file.download_bytes});
@@ -80,6 +84,15 @@ class Attributor {
         const std::string_view rest = found == binaries_by_file.end() ? kOtherFiles : kNested;
         add_remainder(rest, file.bytes, {By::target, By::kind, By::family, By::kernel});
         plain_files_[rest].push_back({name, file.bytes});
+      }
+      Row& package = row(By::package, file.package.empty() ? kNoPackage : file.package);
+      package.remainder = file.package.empty();
+      package.bytes += file.bytes;
+      package.decoded_bytes += file_->decoded_bytes;
+      package.gpu_bytes += report_.gpu_bytes - gpu_bytes_before;
+      if (const auto symbols = symbol_bytes.find(file.path); symbols != symbol_bytes.end()) {
+        package.symbol_bytes += symbols->second;
+        report_.symbol_bytes += symbols->second;
       }
     }
   }

@@ -10,10 +10,10 @@
 // Where the installed bytes go, as plain data.
 namespace gpuship::sizes {
 
-enum class By : std::uint8_t { file, target, kind, family, kernel };
+enum class By : std::uint8_t { package, file, target, kind, family, kernel };
 
-inline constexpr std::array<std::string_view, 5> kByNames = {"file", "target", "kind", "family",
-                                                             "kernel"};
+inline constexpr std::array<std::string_view, 6> kByNames = {"package", "file",   "target",
+                                                             "kind",    "family", "kernel"};
 
 struct Row {
   std::string name;  // a kernel's is its symbol
@@ -25,6 +25,9 @@ struct Row {
   bool estimated = false;
   bool remainder = false;  // it is not what the rows are by, but what is left over
   std::vector<std::string> targets;
+  // Of a package.
+  std::uint64_t gpu_bytes = 0;
+  std::uint64_t symbol_bytes = 0;
 };
 
 struct Node {
@@ -44,6 +47,7 @@ struct Report {
   std::uint64_t total_bytes = 0;
   std::uint64_t gpu_bytes = 0;
   std::uint64_t decoded_bytes = 0;
+  std::uint64_t symbol_bytes = 0;  // of host code, with its debug data
   Row debug;
   Repeats images;
   Repeats kernels;

@@ -43,6 +43,7 @@ std::optional<std::vector<FolderEntry>> files_in(const std::string& name, Intere
 }
 
 Buffer Inputs::read(const std::string& name) {
+  if (const auto found = fetched_.find(name); found != fetched_.end()) return found->second;
   if (!is_pipe(name)) return read_file(name);
   std::unique_lock lock(mutex_);
   std::shared_future<Buffer>& kept = pipes_[name];

@@ -36,11 +36,14 @@ class Inputs {
 
   // A pipe can be read only once, so it goes to a temporary file and is then as good as any other.
   Buffer read(const std::string& name);
+  // For one that was fetched. Before any read.
+  void add(const std::string& name, Buffer content) { fetched_[name] = std::move(content); }
 
  private:
   std::uint64_t most_bytes_;
   std::mutex mutex_;
   std::map<std::string, std::shared_future<Buffer>> pipes_;
+  std::map<std::string, Buffer> fetched_;
 };
 
 }  // namespace gpuship::source

@@ -7,7 +7,6 @@
 #include "commands/list/report.h"
 #include "commands/size/report.h"
 #include "commands/size/size.h"
-#include "commands/slim/package.h"
 #include "commands/toolkit/members.h"
 #include "compat/catalog/gpu_names.h"
 #include "compat/loader/follow.h"
@@ -18,6 +17,7 @@
 #include "scan/identify.h"
 #include "scan/layers.h"
 #include "scan/listing.h"
+#include "slim/package.h"
 #include "targets.h"
 
 namespace gpuship::fuzz {

@@ -136,6 +136,27 @@ def own_kernels() -> Operations:
         yield f"torch {case}", partial(apply, *case)
 
 
+def models() -> Operations:
+    def training_step(dtype: Any) -> Any:
+        layer = torch.nn.TransformerEncoderLayer(256, 4, 512, batch_first=True)
+        model = torch.nn.TransformerEncoder(layer, 2).to(DEVICE, dtype)
+        optimiser = torch.optim.AdamW(model.parameters(), fused=True)
+        # The other backends add up their gradients in any order.
+        with sdpa_kernel(SDPBackend.MATH):
+            loss = model(data(8, 128, 256, dtype=dtype)).float().sin().mean()
+        loss.backward()
+        optimiser.step()
+        return loss, *model.parameters()
+
+    def compiled(dtype: Any) -> Any:
+        function = torch.compile(lambda x, w: functional.gelu(x @ w).sin() * x, fullgraph=True)
+        return with_gradients(function, data(512, 512, dtype=dtype), data(512, 512, dtype=dtype))
+
+    for dtype in (torch.float32, torch.bfloat16):
+        yield f"transformer {dtype}", partial(training_step, dtype)
+        yield f"compiled {dtype}", partial(compiled, dtype)
+
+
 def digest(operation: Callable[[], Any]) -> str:
     torch.manual_seed(1)
     try:
@@ -151,7 +172,7 @@ def digest(operation: Callable[[], Any]) -> str:
 
 def main() -> None:
     torch.backends.cudnn.deterministic = True
-    groups = [cublas, cudnn, cufft, cusolver, curand, attention, own_kernels]
+    groups = [cublas, cudnn, cufft, cusolver, curand, attention, own_kernels, models]
     digests = {name: digest(operation) for group in groups for name, operation in group()}
     loaded = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
     json.dump({"digests": digests, "loaded": sorted(loaded)}, sys.stdout)

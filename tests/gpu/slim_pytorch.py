@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,12 +15,31 @@ from arguments import gpuship_and_torch
 
 HERE = Path(__file__).parent
 PACKAGES = ("torch", "nvidia")
-CUTS = {"gpu": [], "gpu+host-picked+zstd": ["--host-picked", "--compress", "zstd"]}
+FURTHER = ["--host-picked", "--strip-host"]
+# The flags of each, and whether it drops what `size` finds unused.
+CUTS = {
+    "gpu": ([], False),
+    "further": (FURTHER, False),
+    "dropped": (FURTHER, True),
+    "zstd": ([*FURTHER, "--compress", "zstd:19"], True),
+}
 
 
 def mebibytes(root: Path) -> int:
     files = [path for name in PACKAGES for path in (root / name).rglob("*") if path.is_file()]
-    return sum(path.stat().st_size for path in files) >> 20
+    return sum({path.stat().st_ino: path.stat().st_size for path in files}.values()) >> 20
+
+
+def copy_packages(site: Path, root: Path) -> None:
+    for name in PACKAGES:
+        shutil.copytree(site / name, root / name)
+        for record in site.glob(f"{name}[-_]*.dist-info"):
+            shutil.copytree(record, root / record.name)
+
+
+def unused_libraries(gpuship: str, root: Path) -> list[str]:
+    spare = json.loads(subprocess.check_output([gpuship, "size", "--json", root]))["spare_files"]
+    return [file["path"] for file in spare if file["kind"] == "unused"]
 
 
 def operations(root: Path, loading: str, library_path: str = "") -> dict[str, str]:
@@ -29,7 +49,9 @@ def operations(root: Path, loading: str, library_path: str = "") -> dict[str, st
         "LD_LIBRARY_PATH": library_path,
     }
     command = [sys.executable, str(HERE / "operations.py")]
-    result = json.loads(subprocess.check_output(command, env=os.environ | settings))
+    with tempfile.TemporaryDirectory() as cache:
+        settings |= {"TORCHINDUCTOR_CACHE_DIR": cache, "TRITON_CACHE_DIR": cache}
+        result = json.loads(subprocess.check_output(command, env=os.environ | settings))
     libraries = ("libtorch_cuda", "libcublas", "libcudnn", "libcufft", "libcusolver", "libcurand")
     for name in libraries:
         paths = [path for path in result["loaded"] if f"/{name}" in path]
@@ -46,32 +68,31 @@ def modules(gpuship: str, root: Path) -> Any:
 
 def main() -> int:
     gpuship, torch = gpuship_and_torch(__doc__)
-    original = torch.parent
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(8) as pool:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(12) as pool:
+        original = Path(scratch, "original")
+        copy_packages(torch.parent, original)
+        unused = unused_libraries(gpuship, original)
+        print("unused:", unused)
         references = [pool.submit(operations, original, "LAZY") for _ in range(2)]
         reference_modules = pool.submit(modules, gpuship, original)
         runs, loads = {}, {}
-        for name, flags in CUTS.items():
+        for name, (flags, drops) in CUTS.items():
             root = Path(scratch, name)
-            for package in PACKAGES:
-                command: list[str | Path] = [
-                    gpuship,
-                    "slim",
-                    "--gpu",
-                    "local",
-                    *flags,
-                    original / package,
-                ]
-                subprocess.run([*command, "-o", root / package], check=True, capture_output=True)
+            dropped = [f"--drop=/{path}" for path in unused if drops]
+            command = [gpuship, "slim", "--gpu", "local", "--strict", *flags, *dropped]
+            subprocess.run([*command, original, "-o", root], check=True, stdout=subprocess.DEVNULL)
             print(f"{name}: {mebibytes(original)} -> {mebibytes(root)} MiB", flush=True)
             runs[name] = pool.submit(operations, root, "LAZY")
             runs[f"{name}, eager"] = pool.submit(operations, root, "EAGER")
-            loads[name] = pool.submit(modules, gpuship, root)
+            if not flags:
+                loads[name] = pool.submit(modules, gpuship, root)
         first, second = (reference.result() for reference in references)
         steady = {k: v for k, v in first.items() if v == second[k] and not v.startswith("failed")}
         print("deterministic:", dict(Counter(name.split()[0] for name in steady)))
         print("left out:", {k: v[:90] for k, v in first.items() if k not in steady}, flush=True)
-        agreed = len(steady) >= 200
+        agreed = len(steady) >= 200 and all(
+            name in steady for name in first if name.startswith(("transformer", "compiled"))
+        )
         for name, run in runs.items():
             differing = [key for key, value in steady.items() if run.result()[key] != value]
             print(

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "commands/slim/judge.h"
 #include "models.h"
+#include "slim/judge.h"
 
 namespace gpuship::test {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "commands/check/any.h"
 #include "commands/check/report.h"
 #include "commands/console.h"
 #include "commands/dependencies.h"
@@ -34,6 +35,7 @@ struct Flags {
   std::optional<std::string> max_size;
   std::optional<std::string> accept;
   bool as_gate = false;
+  bool any = false;
 };
 
 void declare(FlagSet& set, Flags& flags) {
@@ -57,6 +59,8 @@ void declare(FlagSet& set, Flags& flags) {
       .needs = "--expect";
   set.add("--max-size", "SIZE", &flags.max_size, "Fail above this size, as in 100MiB");
   set.add("--accept", "REASON", &flags.accept, "Add today's errors and warnings to the policy");
+  set.add("--any", &flags.any, "The inputs are a set: each GPU must be served by at least one")
+      .excludes = "--accept";
   set.add("--gate", &flags.as_gate,
           "Exit 2 if nothing is named to hold the input to, as --strict does");
   add_output_flags(set, flags.output, formats().offered());
@@ -140,7 +144,9 @@ int run(const CommonFlags& common, const Flags& flags) {
       .gpus = options.settings.gpus.empty() ? policy.settings.gpus : options.settings.gpus,
       .glibc = search.system.glibc,
       .follows_pins = (flags.deps || policy.deps) && flags.prefixes.empty()};
-  Inputs inputs(flags.input);
+  InputFlags input = flags.input;
+  if (flags.any) input.inputs = members_of_set(input.inputs);
+  Inputs inputs(input);
   if (inputs.has_listing() && (search.deps || flags.system.glibc || flags.input.verify))
     throw CommandError("{} needs the files themselves, and not a saved listing",
                        flags.input.verify ? "--verify" : "following libraries");
@@ -157,7 +163,8 @@ int run(const CommonFlags& common, const Flags& flags) {
     accept_findings(findings::run_gate(inventories, closures, for_entries, policy, catalog, pool),
                     *flags.accept, policy, catalog);
   }
-  const Reports reports = findings::run_gate(inventories, closures, options, policy, catalog, pool);
+  Reports reports = findings::run_gate(inventories, closures, options, policy, catalog, pool);
+  if (flags.any) keep_best_of_set(reports);
 
   reporter.write(formats(),
                  {reports, pointers_to(inventories), catalog, policy.path, flags.input.all});

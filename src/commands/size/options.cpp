@@ -5,160 +5,210 @@
 #include <set>
 
 #include "base/text.h"
+#include "commands/size/costs.h"
 #include "commands/size/size.h"
-#include "compat/generations.h"
-#include "compat/needed_images.h"
-#include "compat/select.h"
+#include "commands/slim_flags.h"
+#include "slim/kernel_data.h"
 
 namespace gpuship::size {
 namespace {
 
-using compat::Load;
-using Drops = std::function<bool(const Image&)>;
-
 class OptionFinder {
  public:
-  OptionFinder(const std::vector<const Inventory*>& inventories, const std::vector<Device>& gpus,
-               const catalog::Catalog& catalog)
+  OptionFinder(const std::vector<const Inventory*>& inventories, const Report& report,
+               const std::vector<Device>& gpus, const catalog::Catalog& catalog)
       : inventories_(inventories),
-        named_(!gpus.empty()),
-        gpus_(named_ ? gpus : compat::every_generation(inventories, catalog)) {
-    for_each_module([&](const Module& module) {
-      for (const Image& image : module.images)
-        bytes_by_target_[{image.kind, image.target}] += image.stored_bytes;
-      if (module.role == Role::prelink || !may_hold_code(module)) return;
-      const auto [entry, is_new] =
-          alike_.try_emplace(target_names({&module}), Module{module.vendor});
-      if (!is_new) return;
-      for (const Image& image : module.images)
-        entry->second.images.push_back({image.kind, image.target});
+        report_(report),
+        gpus_(gpus),
+        costs_(inventories, gpus, catalog),
+        of_all_(inventories, {}, catalog) {
+    for_each_image([&](const Module& /*module*/, const Image& image) {
+      by_target_[{image.kind, image.target}].add(image);
     });
   }
 
   void add_keeping() {
-    if (!named_) return;
-    std::int64_t saved = 0;
+    if (gpus_.empty()) return;
+    Saving data;
     for (const Inventory* inventory : inventories_) {
-      for (const Binary& binary : inventory->binaries) {
-        const auto kept = compat::images_to_keep(binary, {.gpus = gpus_});
-        for (std::size_t module = 0; module < kept.size(); ++module) {
-          for (std::size_t image = 0; image < kept[module].size(); ++image)
-            saved +=
-                kept[module][image]
-                    ? 0
-                    : static_cast<std::int64_t>(binary.modules[module].images[image].stored_bytes);
-        }
+      const auto unneeded = slim::unneeded_kernel_data(*inventory, gpus_);
+      for (const InstalledFile& file : inventory->files) {
+        if (!unneeded.contains(file.path)) continue;
+        data.installed += static_cast<std::int64_t>(file.bytes);
+        data.download += static_cast<std::int64_t>(file.download_bytes.value_or(0));
       }
     }
-    std::vector<std::string> names;
-    names.reserve(gpus_.size());
-    for (const Device& gpu : gpus_) names.push_back(gpu.name);
-    add({"slim --gpu " + join(names, ","), saved, false, "every other GPU"});
+    const auto saving_with = [&](const slim::Options& cut) {
+      const Saving images = saving_of(inventories_, cut);
+      return Saving{images.installed + data.installed, images.download + data.download};
+    };
+    slim::Options cut{.gpus = gpus_};
+    const Saving plain = saving_with(cut);
+    add("slim " + flags_of(cut), plain, "every other GPU", cut);
+    cut.host_picked = true;
+    if (const Saving more = saving_with(cut); more.installed > plain.installed)
+      add("slim " + flags_of(cut), more, "every other GPU, and it has to be tested", cut);
   }
 
   void add_drops() {
-    std::int64_t ptx = 0;
-    for (const auto& [key, bytes] : bytes_by_target_) {
+    Saving ptx;
+    for (const auto& [key, saving] : by_target_) {
       const auto [kind, target] = key;
-      if (kind == ImageKind::ptx) ptx += static_cast<std::int64_t>(bytes);
+      if (kind == ImageKind::ptx)
+        ptx = {ptx.installed + saving.installed, ptx.download + saving.download};
       if (kind != ImageKind::cubin && kind != ImageKind::amdgpu) continue;
-      std::string cost = cost_of(
-          [&key = key](const Image& image) { return std::pair(image.kind, image.target) == key; });
-      if (cost.empty() && !named_ && target != Target{.chip = target.chip} &&
+      const Costs::Drops drops = [&key = key](const Module& /*module*/, const Image& image) {
+        return std::pair(image.kind, image.target) == key;
+      };
+      std::string cost = costs_.of(drops);
+      if (cost.empty() && gpus_.empty() && target != Target{.chip = target.chip} &&
           kind == ImageKind::amdgpu)
         cost = fmt::format("no code for {} in that mode", target.chip);
-      add({"drop " + target_name(kind, target), static_cast<std::int64_t>(bytes), false,
-           cost.empty() ? fmt::format("nothing on any {} GPU", named_ ? "named" : "known") : cost});
+      add_exact("drop " + target_name(kind, target), saving,
+                cost.empty()
+                    ? fmt::format("nothing on any {} GPU", gpus_.empty() ? "known" : "named")
+                    : cost,
+                drops, true);
     }
-    const std::string cost =
-        cost_of([](const Image& image) { return image.kind == ImageKind::ptx; });
-    add({"drop PTX", ptx, false,
-         cost + (cost.empty() ? "" : "; ") + "GPUs that are still to come"});
+    const Costs::Drops drops = [](const Module& /*module*/, const Image& image) {
+      return image.kind == ImageKind::ptx;
+    };
+    const std::string cost = costs_.of(drops);
+    add_exact("drop PTX", ptx, cost + (cost.empty() ? "" : "; ") + "GPUs that are still to come",
+              drops, false);
   }
 
   void add_compressing() {
-    double saved = 0;
+    // PTX that was not decoded shrinks about as well as the cubins.
+    double sampled = 0;
+    double packed = 0;
+    for_each_image([&](const Module& /*module*/, const Image& image) {
+      if (image.payload.compression == Compression::zstd || !image.measures) return;
+      sampled += static_cast<double>(image.decoded_bytes);
+      packed += static_cast<double>(image.decoded_bytes) * image.measures->zstd_ratio;
+    });
+    Saving saving;
     std::set<Vendor> vendors;
-    for_each_module([&](const Module& module) {
-      for (const Image& image : module.images) {
-        const Image* measured = &image;
-        // PTX that was not decoded shrinks about as well as the cubin made from it.
-        for (const Image& other : module.images) {
-          if (!measured->measures && other.target == image.target) measured = &other;
-        }
-        if (image.payload.compression == Compression::zstd || !measured->measures) continue;
-        vendors.insert(module.vendor);
-        saved += std::max(
-            0.0, static_cast<double>(image.stored_bytes) -
-                     (static_cast<double>(image.decoded_bytes) * measured->measures->zstd_ratio));
-      }
+    for_each_image([&](const Module& module, const Image& image) {
+      if (image.payload.compression == Compression::zstd || !can_decode(image) ||
+          module.bytes == 0 || sampled == 0)
+        return;
+      vendors.insert(module.vendor);
+      const auto after =
+          std::min(image.stored_bytes,
+                   static_cast<std::uint64_t>(
+                       static_cast<double>(image.decoded_bytes) *
+                       (image.measures ? image.measures->zstd_ratio : packed / sampled)));
+      saving.add(image);
+      saving = {saving.installed - static_cast<std::int64_t>(after),
+                saving.download - static_cast<std::int64_t>(after)};
     });
     std::vector<std::string> needs;
     if (vendors.contains(Vendor::nvidia)) needs.emplace_back("driver 550");
     if (vendors.contains(Vendor::amd)) needs.emplace_back("ROCm 6.2");
-    add({"recompress with zstd", static_cast<std::int64_t>(saved), true,
-         fmt::format("needs {} or newer; a download shrinks far less", in_words(needs))});
+    add("recompress with zstd", saving, fmt::format("needs {} or newer", in_words(needs)),
+        slim::Options{.compress = true});
   }
 
-  void add(Option option) {
-    if (option.saves > 0) options_.push_back(std::move(option));
+  void add_stripping() {
+    Saving host{static_cast<std::int64_t>(report_.symbol_bytes)};
+    for (const Inventory* inventory : inventories_) {
+      for (const Loadable& file : inventory->loadables)
+        host.download += static_cast<std::int64_t>(file.deflated_symbol_bytes);
+    }
+    add("strip host symbols", host, "names in backtraces and profiles",
+        slim::Options{.strip_host = true});
+    if (report_.is_sampled) return;
+    const auto debug = static_cast<std::int64_t>(report_.debug.bytes);
+    add("strip device debug data", {debug, as_download(debug)},
+        "source lines in debuggers and profilers", slim::Options{.strip_debug = true});
+    const auto repeats = static_cast<std::int64_t>(report_.images.bytes + report_.kernels.bytes);
+    add("merge repeated kernels", {repeats, as_download(repeats)}, "changes to the sources",
+        std::nullopt);
+  }
+
+  void add_dropping_files() {
+    slim::Options cut;
+    Saving saving;
+    for (const Spare& spare : report_.spares) {
+      if (spare.kind != Spare::Kind::unused) continue;
+      cut.drops.push_back("/" + spare.path);
+      saving.installed += static_cast<std::int64_t>(spare.bytes);
+    }
+    add("drop unused libraries", saving, "your own use of them, and it has to be tested", cut);
   }
 
   std::vector<Option> finish() {
     std::ranges::stable_sort(options_, std::greater(), &Option::saves);
-    std::uint64_t largest = 0;
-    for (const auto& [key, bytes] : bytes_by_target_) {
-      if (key.first == ImageKind::cubin || key.first == ImageKind::amdgpu)
-        largest = std::max(largest, bytes);
+    Saving largest;
+    for (const auto& [key, saving] : by_target_) {
+      if ((key.first == ImageKind::cubin || key.first == ImageKind::amdgpu) &&
+          saving.installed > largest.installed)
+        largest = saving;
     }
-    if (largest > 0)
-      options_.push_back({"add a target", -static_cast<std::int64_t>(largest), true,
-                          "as much as the largest one now"});
+    if (largest.installed > 0)
+      options_.push_back({"add a target", -largest.installed, true,
+                          "as much as the largest one now", if_known(-largest.download)});
     return std::move(options_);
   }
 
  private:
   // What host code picks is not the build's to drop.
-  void for_each_module(const std::function<void(const Module&)>& visit) const {
+  void for_each_image(const std::function<void(const Module&, const Image&)>& visit) const {
     for (const Inventory* inventory : inventories_) {
       for (const Binary& binary : inventory->binaries) {
         for (const Module& module : binary.modules) {
-          if (module.role != Role::host_picked) visit(module);
+          if (module.role == Role::host_picked) continue;
+          for (const Image& image : module.images) visit(module, image);
         }
       }
     }
   }
 
-  std::string cost_of(const Drops& drops) const {
-    std::map<Load, std::vector<std::string>> gpus_by_outcome;
-    for (const Device& gpu : gpus_) {
-      std::optional<Load> worst;
-      for (const auto& [targets, alike] : alike_) {
-        const Image* picked = compat::select(alike, gpu).image;
-        if (picked == nullptr || !drops(*picked)) continue;
-        Module rest = alike;
-        std::erase_if(rest.images, drops);
-        worst = std::max(worst.value_or(Load::native),
-                         std::min(compat::select(rest, gpu).load, Load::missing));
-      }
-      if (worst) gpus_by_outcome[*worst].push_back(named_ ? gpu.name : gpu.architecture());
+  // Only a zip compresses each file by itself.
+  std::optional<std::int64_t> if_known(std::int64_t download) const {
+    const bool is_zip = report_.download_bytes && report_.by(By::file).front().download_bytes;
+    return is_zip ? std::optional(download) : std::nullopt;
+  }
+
+  std::int64_t as_download(std::int64_t gpu_bytes) const {
+    double installed = 1;
+    double download = 0;
+    for (const auto& [key, saving] : by_target_) {
+      installed += static_cast<double>(saving.installed);
+      download += static_cast<double>(saving.download);
     }
-    std::vector<std::string> parts;
-    for (const auto& [load, phrase] : {std::pair(Load::missing, "no code for"),
-                                       {Load::jit, "JIT on"},
-                                       {Load::native, "other code, perhaps slower, on"}}) {
-      if (gpus_by_outcome.contains(load))
-        parts.push_back(fmt::format("{} {}", phrase, in_words(gpus_by_outcome[load], 6)));
-    }
-    return join(parts, "; ");
+    return static_cast<std::int64_t>(static_cast<double>(gpu_bytes) * download / installed);
+  }
+
+  void add(std::string action, Saving saving, std::string cost, std::optional<slim::Options> cut) {
+    if (saving.installed > 0)
+      options_.push_back({std::move(action), saving.installed, true, std::move(cost),
+                          if_known(saving.download), std::move(cut)});
+  }
+
+  // `slim` goes by GPUs, and so can do it if some list of them loses these images and no others.
+  void add_exact(std::string action, Saving saving, std::string cost, const Costs::Drops& drops,
+                 bool keep_ptx) {
+    if (saving.installed == 0) return;
+    const slim::Options cut{.gpus = of_all_.untouched_by(drops), .keep_ptx = keep_ptx};
+    std::int64_t removed = 0;
+    bool only_those = true;
+    for_each_removed(inventories_, cut, [&](const Module& module, const Image& image) {
+      removed += static_cast<std::int64_t>(image.stored_bytes);
+      only_those = only_those && drops(module, image);
+    });
+    add(std::move(action), saving, std::move(cost),
+        only_those && removed == saving.installed ? std::optional(cut) : std::nullopt);
+    options_.back().estimated = false;
   }
 
   const std::vector<const Inventory*>& inventories_;
-  bool named_;
-  std::vector<Device> gpus_;
-  std::map<std::pair<ImageKind, Target>, std::uint64_t> bytes_by_target_;
-  // One module for each list of targets, since those lose the same by any cut.
-  std::map<std::vector<std::string>, Module> alike_;
+  const Report& report_;
+  const std::vector<Device>& gpus_;
+  const Costs costs_;
+  const Costs of_all_;
+  std::map<std::pair<ImageKind, Target>, Saving> by_target_;
   std::vector<Option> options_;
 };
 
@@ -167,16 +217,16 @@ class OptionFinder {
 std::vector<Option> find_options(const std::vector<const Inventory*>& inventories,
                                  const Report& report, const std::vector<Device>& gpus,
                                  const catalog::Catalog& catalog) {
-  OptionFinder finder(inventories, gpus, catalog);
+  OptionFinder finder(inventories, report, gpus, catalog);
   finder.add_keeping();
-  finder.add_drops();
+  // Whoever installs packages cannot change their builds.
+  if (!report.is_sampled) finder.add_drops();
   finder.add_compressing();
-  finder.add({"strip device debug data", static_cast<std::int64_t>(report.debug.bytes),
-              report.debug.estimated, "source lines in debuggers and profilers"});
-  finder.add({"merge repeated kernels",
-              static_cast<std::int64_t>(report.images.bytes + report.kernels.bytes), true,
-              "changes to the sources"});
-  return finder.finish();
+  finder.add_stripping();
+  finder.add_dropping_files();
+  std::vector<Option> options = finder.finish();
+  if (report.is_sampled) std::erase_if(options, [](const Option& option) { return !option.cut; });
+  return options;
 }
 
 }  // namespace gpuship::size

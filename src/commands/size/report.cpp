@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "commands/size/advice.h"
 #include "compat/evaluate.h"
 #include "findings/make.h"
 #include "formats/object/demangle.h"
@@ -14,10 +15,6 @@
 
 namespace gpuship::size {
 namespace {
-
-std::string amount(std::uint64_t bytes, bool estimated) {
-  return (estimated ? "~" : "") + human_bytes(bytes);
-}
 
 std::string shown_name(const sizes::Row& row, By by) {
   return by == By::kernel && !row.remainder ? object::demangle(row.name) : row.name;
@@ -33,6 +30,8 @@ std::vector<sizes::Row> folded(const std::vector<sizes::Row>& rows, std::size_t 
   for (std::size_t index = most; index < own; ++index) {
     rest.bytes += rows[index].bytes;
     rest.decoded_bytes += rows[index].decoded_bytes;
+    rest.gpu_bytes += rows[index].gpu_bytes;
+    rest.symbol_bytes += rows[index].symbol_bytes;
     rest.kernels += rows[index].kernels;
     rest.estimated = rest.estimated || rows[index].estimated;
     if (const auto& bytes = rows[index].download_bytes)
@@ -55,6 +54,7 @@ std::string size_summary(const Report& report) {
   text += fmt::format("{} installed, of which {} is GPU code that decodes to {}.",
                       human_bytes(report.total_bytes), human_bytes(report.gpu_bytes),
                       human_bytes(report.decoded_bytes));
+  if (report.is_sampled) return text;
   if (report.debug.bytes > 0)
     text +=
         fmt::format(" Device debug data: {}.", amount(report.debug.bytes, report.debug.estimated));
@@ -69,12 +69,16 @@ std::string size_summary(const Report& report) {
 }
 
 Table size_table(const Report& report, By by, std::size_t most_rows) {
-  constexpr std::array kHeadings = {"FILE", "TARGET", "KIND", "KERNEL FAMILY", "KERNEL"};
+  constexpr std::array kHeadings = {"PACKAGE", "FILE", "TARGET", "KIND", "KERNEL FAMILY", "KERNEL"};
   constexpr std::size_t kLongestName = 68;
   const std::vector<sizes::Row> rows = folded(report.by(by), most_rows);
   const bool downloads = std::ranges::any_of(
       rows, [](const sizes::Row& row) { return row.download_bytes.has_value(); });
   Table table{{{"INSTALLED", Align::right}, {"SHARE", Align::right}, {"DECODED", Align::right}}};
+  if (by == By::package) {
+    table.columns.back().heading = "GPU CODE";
+    table.columns.push_back({"HOST SYMBOLS", Align::right});
+  }
   if (downloads) table.columns.push_back({"DOWNLOAD", Align::right});
   table.columns.push_back({kHeadings.at(static_cast<std::size_t>(by))});
   for (const sizes::Row& row : rows) {
@@ -90,21 +94,12 @@ Table size_table(const Report& report, By by, std::size_t most_rows) {
         {fmt::format("{:.1f}%", share)},
         {row.decoded_bytes == 0 ? ""
                                 : amount(row.decoded_bytes, row.estimated && by >= By::family)}});
+    if (by == By::package) {
+      cells.back().text = row.gpu_bytes == 0 ? "" : human_bytes(row.gpu_bytes);
+      cells.push_back({row.symbol_bytes == 0 ? "" : human_bytes(row.symbol_bytes)});
+    }
     if (downloads) cells.push_back({row.download_bytes ? human_bytes(*row.download_bytes) : ""});
     cells.push_back({std::move(name), row.remainder ? Style::faint : Style::plain});
-  }
-  return table;
-}
-
-Table options_table(const Report& report, bool all) {
-  Table table{{{"OPTION"}, {"SAVES", Align::right}, {"COSTS"}}};
-  for (const auto& [action, saves, estimated, cost] : report.options) {
-    const auto bytes = static_cast<std::uint64_t>(std::abs(saves));
-    if (!all && saves > 0 && bytes < report.gpu_bytes / 100) continue;
-    table.rows.push_back(
-        {{action, Style::cyan},
-         {saves < 0 ? "adds " + amount(bytes, estimated) : amount(bytes, estimated)},
-         {cost}});
   }
   return table;
 }
@@ -113,6 +108,10 @@ void write_text(const Answer& answer, Page& page) {
   const Report& report = answer.report;
   for (const std::string& input : report.inputs) page.line(input, Style::bold);
   page.paragraph({"  "}, size_summary(report), 2);
+  if (report.fit) {
+    write_fit(*report.fit, !answer.gpus.empty(), page);
+    return;
+  }
   if (answer.by) {
     write_table(size_table(report, *answer.by, answer.all ? SIZE_MAX : 25), page);
   } else {
@@ -122,9 +121,14 @@ void write_text(const Answer& answer, Page& page) {
     if (report.gpu_bytes > 0)
       write_table(size_table(report, By::family, answer.all ? SIZE_MAX : 6), page);
   }
+  write_table(spares_table(report, answer.all), page);
   write_table(options_table(report, answer.all), page);
+  write_commands(report, answer.all, page);
   page.blank_line();
-  page.line("~ marks an estimate. Savings are of the installed size, and overlap.");
+  page.line(fmt::format("~ marks an estimate. Savings overlap.{}",
+                        answer.gpus.empty() && report.is_sampled
+                            ? " Name your GPUs with --gpu for the largest one."
+                            : ""));
 }
 
 std::string json(const Answer& answer) {
@@ -137,6 +141,8 @@ std::string json(const Answer& answer) {
                   {"decoded_bytes", row.decoded_bytes},
                   {"estimated", row.estimated},
                   {"remainder", row.remainder}};
+    if (by == By::package)
+      entry.update({{"gpu_bytes", row.gpu_bytes}, {"host_symbol_bytes", row.symbol_bytes}});
     if (by == By::file) entry["download_bytes"] = number_or_null(row.download_bytes);
     if (by >= By::family && !row.remainder) entry["code_bytes"] = row.code_bytes;
     if (by == By::family && !row.remainder) entry["kernels"] = row.kernels;
@@ -144,34 +150,35 @@ std::string json(const Answer& answer) {
       entry.update({{"symbol", row.name}, {"targets", row.targets}});
     rows.push_back(std::move(entry));
   }
-  Json options = Json::array();
-  for (const auto& [action, saves, estimated, cost] : report.options)
-    options.push_back(
-        {{"action", action}, {"saves_bytes", saves}, {"estimated", estimated}, {"cost", cost}});
   return document({{"inputs", report.inputs},
                    {"by", sizes::kByNames.at(static_cast<std::size_t>(by))},
                    {"total_bytes", report.total_bytes},
                    {"download_bytes", number_or_null(report.download_bytes)},
                    {"gpu_bytes", report.gpu_bytes},
                    {"decoded_bytes", report.decoded_bytes},
-                   {"debug_bytes", report.debug.bytes},
-                   {"duplicates",
-                    {{"images", report.images.copies},
-                     {"image_bytes", report.images.bytes},
-                     {"kernels", report.kernels.copies},
-                     {"kernel_bytes", report.kernels.bytes}}},
+                   {"host_symbol_bytes", report.symbol_bytes},
+                   {"debug_bytes", report.is_sampled ? Json() : Json(report.debug.bytes)},
+                   {"duplicates", report.is_sampled ? Json()
+                                                    : Json{{"images", report.images.copies},
+                                                           {"image_bytes", report.images.bytes},
+                                                           {"kernels", report.kernels.copies},
+                                                           {"kernel_bytes", report.kernels.bytes}}},
                    {"rows", std::move(rows)},
-                   {"options", options},
+                   {"spare_files", spares_json(report)},
+                   {"options", options_json(report)},
+                   {"fit", fit_json(report)},
                    {"findings", findings_json(answer.findings)}});
 }
 
 std::string markdown(const Answer& answer) {
   const Report& report = answer.report;
-  return fmt::format("### gpuship size: {}\n\n{}\n\n{}{}", markdown_text(report.tree.name),
+  return fmt::format("### gpuship size: {}\n\n{}\n\n{}{}{}{}", markdown_text(report.tree.name),
                      markdown_text(size_summary(report)),
                      markdown_table(size_table(report, answer.by.value_or(By::target),
                                                answer.all ? SIZE_MAX : kMostMarkdownRows)),
-                     markdown_table(options_table(report, answer.all)));
+                     markdown_table(spares_table(report, answer.all)),
+                     markdown_table(options_table(report, answer.all)),
+                     markdown_table(commands_table(report, answer.all)));
 }
 
 std::string html(const Answer& answer) {
@@ -187,7 +194,11 @@ std::string html(const Answer& answer) {
   }
   body += std::string(kExplorer) + html_element("h2", "By target") +
           table_html(size_table(report, By::target, SIZE_MAX)) + html_element("h2", "Options") +
-          table_html(options_table(report, true));
+          table_html(options_table(report, true)) + table_html(commands_table(report, true)) +
+          table_html(spares_table(report, true));
+  if (answer.by == By::package)
+    body +=
+        html_element("h2", "By package") + table_html(size_table(report, By::package, SIZE_MAX));
   return html_page("gpuship size: " + report.tree.name, body, report);
 }
 

@@ -6,15 +6,15 @@
 #include "base/needed_file.h"
 #include "base/process.h"
 #include "base/temporary_name.h"
-#include "base/text.h"
 #include "commands/console.h"
 #include "commands/gate.h"
+#include "commands/remote.h"
 #include "commands/reporter.h"
 #include "commands/slim/formats.h"
-#include "commands/slim/records.h"
-#include "commands/slim/slim.h"
+#include "commands/slim_flags.h"
 #include "compat/generations.h"
-#include "formats/codec/encode.h"
+#include "slim/records.h"
+#include "slim/slim.h"
 #include "source/source.h"
 
 namespace gpuship::slim {
@@ -24,10 +24,7 @@ struct Flags {
   InputFlags input;
   std::vector<std::string> gpus;
   std::optional<std::string> output;
-  std::optional<std::string> compress;
-  bool keep_ptx = false;
-  bool host_picked = false;
-  bool strip_debug = false;
+  CutFlags cut;
   bool in_place = false;
   bool force = false;
   bool dry_run = false;
@@ -36,35 +33,21 @@ struct Flags {
 
 void declare(FlagSet& set, Flags& flags) {
   flags.input.inputs.resize(1);
-  set.add_operand(
-         "INPUT", &flags.input.inputs.front(),
-         "A library, program, object, static archive, fatbin, bundle,\nwheel, zip or folder")
+  set.add_operand("INPUT", &flags.input.inputs.front(),
+                  "A library, program, object, static archive, fatbin, bundle,\nwheel, conda "
+                  "package, zip, tar, folder, saved image or docker://REF")
       .required = true;
   set.add("-o,--output", "OUT", &flags.output, "The file or folder to write");
   set.add("--in-place", &flags.in_place, "Replace the input's files").excludes = "--output";
   set.add("--force", &flags.force, "Replace a file of that name in the output folder");
   set.add("--dry-run", &flags.dry_run, "Say what would happen, and write nothing");
   add_gpu_flag(set, flags.gpus, "Keep only the code that these GPUs load");
-  set.add("--keep-ptx", &flags.keep_ptx, "Keep all PTX and SPIR-V too, for later GPUs");
-  set.add("--host-picked", &flags.host_picked,
-          "Also thin containers that host code picks; test the result")
-      .needs = "--gpu";
-  set.add("--compress", "zstd[:N]", &flags.compress,
-          "Compress the images, at a level from 1 to 22");
-  set.add("--strip-debug", &flags.strip_debug, "Remove the debug data of device code");
+  add_cut_flags(set, flags.cut);
   add_strict_flag(set, flags.strict);
   set.add("--all", &flags.input.all, "Cut no list");
+  set.add("--platform", "NAME", &flags.input.remote.platform,
+          "Of an image in a registry, as in linux/arm64");
   add_limit_flags(set, flags.input.limits);
-}
-
-std::optional<int> parse_level(const std::string& typed) {
-  const std::string lower = lower_case(trim(typed));
-  std::string_view rest = lower;
-  if (rest == "zstd") return std::nullopt;
-  const std::uint64_t level = strip_prefix(rest, "zstd:") ? parse_number(rest).value_or(0) : 0;
-  if (level < 1 || level > codec::kHighestZstdLevel)
-    throw CommandError("--compress takes zstd, or zstd:1 to zstd:22, and not \"{}\"", typed);
-  return static_cast<int>(level);
 }
 
 Request request_of(const Flags& flags) {
@@ -86,19 +69,28 @@ void take_over(const std::string& input, std::optional<FolderLock>& lock) {
   remove_abandoned_temporaries(is_folder(real) ? real : normal_path(real + "/.."), is_folder(real));
 }
 
+Buffer fetch_image(const Flags& flags, ThreadPool& pool) {
+  const std::string& input = flags.input.inputs.front();
+  if (flags.in_place) throw CommandError("nothing is pushed to a registry; name a file with -o");
+  Buffer tar;
+  with_progress([&](Progress& progress) {
+    Remote remote(flags.input.remote, {}, {.limits = flags.input.limits}, pool, progress);
+    tar = at_place([&] { return input; }, [&] { return remote.fetch_image(input, progress); });
+  });
+  return tar;
+}
+
 int run(const CommonFlags& common, const Flags& flags) {
   const catalog::Catalog catalog = catalog::load_catalog(common.catalogs);
-  Options options{.gpus = named_gpus(flags.gpus, catalog),
-                  .keep_ptx = flags.keep_ptx,
-                  .host_picked = flags.host_picked,
-                  .strip_debug = flags.strip_debug,
-                  .compress = flags.compress.has_value(),
-                  .level = flags.compress ? parse_level(*flags.compress) : std::nullopt,
-                  .limits = flags.input.limits};
-  if (options.gpus.empty() && !options.compress && !options.strip_debug)
-    throw CommandError("say what to cut: --gpu LIST, --compress zstd or --strip-debug");
+  Options options = options_from(flags.cut, named_gpus(flags.gpus, catalog), flags.input.limits);
+  if (!options.cuts_gpu_code() && !options.strip_host && options.drops.empty())
+    throw CommandError(
+        "say what to cut: --gpu LIST, --strip-host, --strip-debug, --compress zstd or --drop "
+        "PATTERN");
   Request request = request_of(flags);
   const std::string& input = flags.input.inputs.front();
+  if (is_remote(input) && !is_remote_image(input))
+    throw CommandError("slim takes a package from this machine; download {} first", input);
   const Outputs outputs = outputs_beside(common, {flags.input.inputs});
   refuse_bad_output(input, request, outputs);
   std::optional<FolderLock> lock;
@@ -108,8 +100,13 @@ int run(const CommonFlags& common, const Flags& flags) {
   const auto inputs = std::make_shared<source::Inputs>(flags.input.limits.file_bytes);
   if (is_pipe(input))
     request.piped = in_needed_file("input", input, [&] { return inputs->read(input); });
-  const std::vector<Inventory> inventories =
-      scan_with_progress({input}, {.limits = flags.input.limits, .inputs = inputs}, pool);
+  if (is_remote_image(input)) {
+    request.piped = fetch_image(flags, pool);
+    inputs->add(input, *request.piped);
+  }
+  scan::Options scan_options = scan_options_for(options);
+  scan_options.inputs = inputs;
+  const std::vector<Inventory> inventories = scan_with_progress({input}, scan_options, pool);
   options.gpus = compat::as_they_apply(options.gpus, pointers_to(inventories));
   Report result;
   with_progress([&](Progress& progress) {

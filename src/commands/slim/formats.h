@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/reporter.h"
-#include "commands/slim/report.h"
+#include "slim/report.h"
 
 namespace gpuship::slim {
 

@@ -84,6 +84,13 @@ std::optional<DataFile> data_file(std::string_view path) {
   return aotriton_file(path);
 }
 
+std::string tensile_chip(std::string_view path) {
+  static const RE2 named(
+      R"((?:Tensile(?:Lite)?Library_|Kernels\.so-).*\.(?:co|hsaco|yaml|dat(?:\.zlib|\.gz)?))");
+  const std::string_view name = base_name(path);
+  return contains(path, "library/") && RE2::FullMatch(name, named) ? target_in(name).chip : "";
+}
+
 bool needs_library_beside(const DataFile& file) {
   return file.library == DataLibrary::miopen && base_name(file.folder) == "bin";
 }

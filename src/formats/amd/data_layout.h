@@ -26,6 +26,10 @@ struct DataFile {
 
 std::optional<DataFile> data_file(std::string_view path);
 
+// The chip in a name that Tensile gave, such as a catalog of solutions or hipSPARSELt's code. Empty
+// for any other.
+std::string tensile_chip(std::string_view path);
+
 // Windows has MIOpen's databases in bin/, where only the library beside them says whose they are.
 bool needs_library_beside(const DataFile& file);
 bool is_miopen_library(std::string_view path);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/json_text.h"
 #include "base/nested_path.h"
 #include "base/text.h"
@@ -48,8 +49,8 @@ void apply_config(const Json& config, ContainerImage& image) {
   image.environment = strings("config", "Env");
 }
 
-std::string blob_path(const Json& descriptor) {
-  return "blobs/" + replace_all(descriptor.at("digest").get<std::string>(), ":", "/");
+std::string path_of_blob(const Json& descriptor) {
+  return blob_path(descriptor.at("digest").get<std::string>());
 }
 
 class OciWalk {
@@ -59,7 +60,7 @@ class OciWalk {
   void add_index(const Json& index, const std::string& name, int depth) {
     if (depth > kDeepestIndex) throw InputError("the image's indexes nest too deeply");
     for (const Json& descriptor : member_of(index, "manifests", Json::array())) {
-      const std::string path = blob_path(descriptor);
+      const std::string path = path_of_blob(descriptor);
       // A saved image keeps the index of all platforms, but only those that were pulled.
       if (!seen_.insert(path).second || (depth > 0 && !read_(path))) continue;
       const std::string tag = member_of(descriptor, "annotations", Json::object())
@@ -68,7 +69,7 @@ class OciWalk {
       if (manifest.contains("manifests")) {
         add_index(manifest, tag, depth + 1);
       } else {
-        add_manifest(manifest, tag);
+        add_manifest(manifest, {.name = tag, .manifest = path});
       }
     }
   }
@@ -76,15 +77,15 @@ class OciWalk {
   std::vector<ContainerImage> images;
 
  private:
-  void add_manifest(const Json& manifest, const std::string& name) {
-    ContainerImage image{.name = name};
+  void add_manifest(const Json& manifest, ContainerImage image) {
     for (const Json& layer : member_of(manifest, "layers", Json::array())) {
       // Signatures and attestations are stored as images too, with layers that are no tars.
       if (contains(layer.value("mediaType", "tar"), "tar"))
-        image.layers.push_back(blob_path(layer));
+        image.layers.push_back(path_of_blob(layer));
     }
     if (image.layers.empty()) return;
-    apply_config(required(read_, blob_path(manifest.at("config"))), image);
+    image.config = path_of_blob(manifest.at("config"));
+    apply_config(required(read_, image.config), image);
     images.push_back(std::move(image));
   }
 
@@ -97,7 +98,8 @@ std::vector<ContainerImage> docker_images(const Json& manifest, const ReadDocume
   for (const Json& entry : manifest) {
     ContainerImage& image = images.emplace_back();
     image.layers = entry.at("Layers").get<std::vector<std::string>>();
-    const Json config = parse(read(entry.value("Config", "")).value_or("{}"), "configuration");
+    image.config = entry.value("Config", "");
+    const Json config = parse(read(image.config).value_or("{}"), "configuration");
     apply_config(config.is_object() ? config : Json::object(), image);
     const Json tags = entry.value("RepoTags", Json());
     if (tags.is_array() && !tags.empty()) image.name = tags.front().get<std::string>();
@@ -105,7 +107,23 @@ std::vector<ContainerImage> docker_images(const Json& manifest, const ReadDocume
   return images;
 }
 
+std::vector<ContainerImage> labelled(std::vector<ContainerImage> images) {
+  if (images.size() < 2) return images;
+  std::set<std::string> labels;
+  for (ContainerImage& image : images) {
+    image.label = image.platform;
+    if (std::ranges::count(images, image.platform, &ContainerImage::platform) > 1)
+      image.label.insert(0, image.name + "@");
+    while (!labels.insert(image.label).second) image.label += "+";
+  }
+  return images;
+}
+
 }  // namespace
+
+std::string blob_path(std::string_view digest) {
+  return "blobs/" + replace_all(digest, ":", "/");
+}
 
 bool could_be_image_document(std::string_view path, std::string_view start) {
   const std::string_view name = base_name(path);
@@ -127,7 +145,7 @@ std::vector<ContainerImage> read_image_manifests(const ReadDocument& read) {
     if (read("oci-layout")) {
       OciWalk walk(read);
       walk.add_index(required(read, "index.json"), "", 0);
-      if (!walk.images.empty()) return std::move(walk.images);
+      if (!walk.images.empty()) return labelled(std::move(walk.images));
       // Docker 25.0 leaves the index empty for an image without a tag, and has its own manifest
       // too.
       if (!read("manifest.json")) throw InputError("the OCI layout holds no image with layers");
@@ -136,10 +154,18 @@ std::vector<ContainerImage> read_image_manifests(const ReadDocument& read) {
     const std::string_view text = read("manifest.json").value_or("");
     if (!contains(text, "\"Layers\"") || !contains(text, "\"Config\"")) return {};
     const Json manifest = parse(text, "manifest.json");
-    return manifest.is_array() ? docker_images(manifest, read) : std::vector<ContainerImage>();
+    return manifest.is_array() ? labelled(docker_images(manifest, read))
+                               : std::vector<ContainerImage>();
   } catch (const Json::exception& error) {
     throw InputError("the image's manifest is malformed: {}", cause_of(error));
   }
+}
+
+std::vector<ContainerImage> read_image_manifests(const ImageFiles& files) {
+  return read_image_manifests([&](const std::string& path) {
+    const auto found = files.find(normal_path(path));
+    return found == files.end() ? std::nullopt : std::optional(found->second.bytes().text());
+  });
 }
 
 }  // namespace gpuship::archive

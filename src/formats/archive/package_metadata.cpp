@@ -36,6 +36,10 @@ std::optional<Package> package_named(std::string_view file_name) {
     return std::nullopt;
   constexpr std::size_t kFieldsOfWheel = 5;
   std::vector<std::string_view> fields = split(file_name, debian ? "_" : "-");
+  // With no build tag in the third place, or with seven, the last is a variant's label.
+  if (!debian &&
+      fields.size() > kFieldsOfWheel + (fields.size() > 2 && is_digit(fields[2].front()) ? 1 : 0))
+    fields.pop_back();
   const std::string_view tag = !debian && fields.size() >= kFieldsOfWheel ? fields.back() : "";
   fields.resize(2);
   Package package{debian ? Package::Kind::debian : Package::Kind::python, std::string(fields[0]),

@@ -25,7 +25,7 @@ TarReader::TarReader(ByteSource source, Budget& budget, bool checked_source)
 
 std::optional<Member> TarReader::next() {
   if (!last_name_.empty() && archive_read_data_skip(archive_.get()) != ARCHIVE_OK) fail();
-  members_end_ = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
+  members_end_ = position();
   archive_entry* entry = nullptr;
   in_header_ = true;
   const int status = archive_read_next_header(archive_.get(), &entry);
@@ -54,6 +54,10 @@ std::optional<Member> TarReader::next() {
     if (link != nullptr) member.link = link;
   }
   return member;
+}
+
+std::uint64_t TarReader::position() const {
+  return static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
 }
 
 std::size_t TarReader::read(MutableBytes out) {

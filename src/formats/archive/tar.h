@@ -26,6 +26,10 @@ class TarReader final : public MemberReader {
   std::optional<Member> next() override;
   std::size_t read(MutableBytes out) override;
 
+  // Where the member before the current one ended, with its padding, and where reading stands.
+  std::uint64_t members_end() const { return members_end_; }
+  std::uint64_t position() const;
+
  private:
   std::int64_t refill(const void** block) noexcept;
   void finish();

@@ -18,7 +18,8 @@ struct ZipMember {
   std::uint32_t crc32 = 0;
   std::uint64_t size = 0;
   Bytes stored;
-  Bytes entry;  // in the central directory
+  Bytes entry;     // in the central directory
+  Buffer storage;  // what `stored` points into, if it was given other content
 };
 
 // The regular files, in directory order. Folders and links come only with `all`.
@@ -26,10 +27,9 @@ std::vector<ZipMember> read_zip(Bytes file, Budget& budget, bool all = false);
 // Its content is then what it leads to.
 bool is_symbolic_link(const ZipMember& member);
 
-// The member with other content, stored or deflated as it was. `storage` gets what it points to.
-ZipMember with_content(ZipMember member, Bytes content, Buffer& storage, Workspace& workspace,
-                       Spool& spool);
-// Names, times and attributes are those of each member's entry.
+// The member with other content, stored or deflated as it was.
+ZipMember with_content(ZipMember member, Bytes content, Workspace& workspace, Spool& spool);
+// Times and attributes are those of each member's entry.
 Splice write_zip(const std::vector<ZipMember>& members);
 
 // The member's bytes from the start, unverified: enough to tell what it is.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "formats/archive/zip.h"
 #include "formats/archive/zip_records.h"
 #include "formats/codec/block.h"
@@ -36,9 +37,10 @@ std::string extra_fields(Bytes old, const std::vector<std::uint64_t>& wide) {
 
 void add_member(const ZipMember& member, Splice& file, std::string& directory) {
   auto central = member.entry.read<CentralHeader>(0, "a zip directory entry");
-  const Bytes name = member.entry.slice(sizeof(central), central.name_length, "a name");
-  const Bytes extra =
-      member.entry.slice(sizeof(central) + name.size(), central.extra_length, "extra data");
+  const Bytes rest = member.entry.from(sizeof(central) + central.name_length, "extra data");
+  const Bytes extra = rest.slice(0, central.extra_length, "extra data");
+  if (member.name.size() > UINT16_MAX) throw InputError("a name is too long for a zip");
+  central.name_length = static_cast<std::uint16_t>(member.name.size());
   const bool large = std::max(member.size, member.stored.size()) >= kSeeZip64;
   const bool far = file.size() >= kSeeZip64;
   std::vector<std::uint64_t> wide;
@@ -57,28 +59,28 @@ void add_member(const ZipMember& member, Splice& file, std::string& directory) {
   central.local_offset = far ? kSeeZip64 : static_cast<std::uint32_t>(file.size());
   central.extra_length = static_cast<std::uint16_t>(central_extra.size());
   append(directory, central);
-  directory += name.text();
+  directory += member.name;
   directory += central_extra;
-  directory += member.entry.from(sizeof(central) + name.size() + extra.size(), "a comment").text();
+  directory += rest.from(extra.size(), "a comment").text();
 
   std::string local;
   append(local, LocalHeader{0x04034B50, central.needed, central.flags, central.method, central.time,
                             central.date, central.crc32, central.stored_size, central.size,
                             central.name_length, static_cast<std::uint16_t>(local_extra.size())});
-  local += name.text();
+  local += member.name;
   local += local_extra;
   file.add(Buffer::holding(std::move(local)));
-  file.add(member.stored);
+  file.add(member.storage.part(member.stored));
 }
 
 }  // namespace
 
-ZipMember with_content(ZipMember member, Bytes content, Buffer& storage, Workspace& workspace,
-                       Spool& spool) {
+ZipMember with_content(ZipMember member, Bytes content, Workspace& workspace, Spool& spool) {
   if (member.method != 0) member.method = kDeflate;
-  storage = member.method == 0 ? spool.keep(content)
-                               : spool.keep(codec::encode_deflate(content, workspace).bytes());
-  member.stored = storage.bytes();
+  member.storage = member.method == 0
+                       ? spool.keep(content)
+                       : spool.keep(codec::encode_deflate(content, workspace).bytes());
+  member.stored = member.storage.bytes();
   member.size = content.size();
   member.crc32 = codec::crc32(content);
   return member;

@@ -88,4 +88,25 @@ Buffer encode_deflate(Bytes data, Workspace& workspace) {
                 });
 }
 
+std::uint64_t estimate_deflated(const Splice& data, Workspace& workspace) {
+  constexpr std::uint64_t kWindow = 32 * kKiB;
+  constexpr std::uint64_t kSample = 32 * kKiB;
+  constexpr std::uint64_t kFewestSamples = 8;
+  constexpr std::uint64_t kMostSamples = 64;
+  const auto deflated = [&](std::uint64_t offset, std::uint64_t size) {
+    return encode_deflate(Bytes(data.slice(offset, size).text()), workspace).bytes().size();
+  };
+  if (data.size() < kFewestSamples * 2 * (kWindow + kSample)) return deflated(0, data.size());
+  const std::uint64_t samples = std::clamp(data.size() / kMiB, kFewestSamples, kMostSamples);
+  double total = 0;
+  for (std::uint64_t index = 0; index < samples; ++index) {
+    const std::uint64_t offset = data.size() / (2 * samples) * ((2 * index) + 1) - kWindow;
+    // What comes before a sample makes it shorter, and must not count itself.
+    total += static_cast<double>(deflated(offset, kWindow + kSample)) -
+             static_cast<double>(deflated(offset, kWindow));
+  }
+  return static_cast<std::uint64_t>(std::max(total, 0.0) / static_cast<double>(samples * kSample) *
+                                    static_cast<double>(data.size()));
+}
+
 }  // namespace gpuship::codec

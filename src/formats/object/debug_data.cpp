@@ -6,23 +6,6 @@
 #include "formats/object/elf_editor.h"
 
 namespace gpuship::object {
-namespace {
-
-using Range = std::pair<std::uint64_t, std::uint64_t>;
-
-// Sections of a cubin can share bytes.
-std::vector<Range> merged(std::vector<Range> ranges) {
-  constexpr std::uint64_t kPadding = 16;
-  std::ranges::sort(ranges);
-  std::vector<Range> runs;
-  for (const auto& [start, end] : ranges) {
-    if (runs.empty() || start >= runs.back().second + kPadding) runs.emplace_back(start, end);
-    runs.back().second = std::max(runs.back().second, end);
-  }
-  return runs;
-}
-
-}  // namespace
 
 bool is_debug_data(std::string_view section) {
   strip_prefix(section, ".nv.merc");
@@ -51,21 +34,7 @@ std::optional<Splice> without_debug_data(const ElfFile& elf) {
       ranges.emplace_back(section.sh_offset, section.sh_offset + section.sh_size);
     section = {.sh_type = SHT_PROGBITS, .sh_offset = section.sh_offset, .sh_addralign = 1};
   }
-  for (auto [start, end] : merged(ranges)) {
-    // What else lies in the run stays, and the gaps around it go.
-    std::vector<Range> others = {{end, end}};
-    for (const Elf64_Shdr& section : editor.sections) {
-      if (elf.takes_file_space(section) && section.sh_offset >= start && section.sh_offset < end)
-        others.emplace_back(section.sh_offset, section.sh_offset + section.sh_size);
-    }
-    for (const auto& [from, to] : merged(others)) {
-      if (from > start) {
-        editor.overwrite(start, Splice::zeros(from - start));
-        editor.cut_keeping_alignment(start, from - start);
-      }
-      start = to;
-    }
-  }
+  cut_out(std::move(ranges), editor);
   return editor.finish();
 }
 

@@ -1,9 +1,9 @@
 #include "formats/object/elf_editor.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace gpuship::object {
 namespace {
@@ -13,6 +13,18 @@ Splice table_of(const std::vector<Entry>& entries) {
   Splice table;
   table.add_copy(Bytes(entries.data(), entries.size() * sizeof(Entry)).text());
   return table;
+}
+
+// Sections of a cubin can share bytes.
+std::vector<Range> merged(std::vector<Range> ranges) {
+  constexpr std::uint64_t kPadding = 16;
+  std::ranges::sort(ranges);
+  std::vector<Range> runs;
+  for (const auto& [start, end] : ranges) {
+    if (runs.empty() || start >= runs.back().second + kPadding) runs.emplace_back(start, end);
+    runs.back().second = std::max(runs.back().second, end);
+  }
+  return runs;
 }
 
 }  // namespace
@@ -49,6 +61,11 @@ void ElfEditor::cut_keeping_alignment(std::uint64_t offset, std::uint64_t length
     if (segment.p_offset > offset) alignment = std::max(alignment, segment.p_align);
   }
   cut(offset, round_down(length, alignment));
+}
+
+void ElfEditor::remove_section(std::size_t index) {
+  sections.at(index) = {};
+  removed_.insert(index);
 }
 
 void ElfEditor::set_unloaded_section(std::string_view name, const Buffer& content) {
@@ -88,43 +105,55 @@ std::uint64_t ElfEditor::end_of_kept_parts() const {
   return end;
 }
 
-void ElfEditor::renumber_symbols(const Elf64_Shdr& table) {
-  std::string bytes;
-  read(table.sh_offset, table.sh_size).for_each([&](Bytes piece, std::uint64_t length) {
-    piece.empty() ? bytes.append(length, '\0') : bytes.append(piece.text());
-  });
+void ElfEditor::renumber_symbols(const Elf64_Shdr& table, const std::vector<Elf64_Word>& numbers) {
+  const std::string bytes = read(table.sh_offset, table.sh_size).text();
   std::vector<Elf64_Sym> symbols(bytes.size() / sizeof(Elf64_Sym));
   for (std::size_t index = 0; index < symbols.size(); ++index) {
     Elf64_Sym& symbol = symbols[index];
     symbol = Bytes(bytes).read<Elf64_Sym>(index * sizeof(Elf64_Sym), "a symbol");
-    if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx < SHN_LORESERVE)
-      symbol.st_shndx += static_cast<Elf64_Half>(first_sections_.size());
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= numbers.size()) continue;
+    // Some tools leave stale numbers. The loader only asks that one is not 0.
+    if (numbers[symbol.st_shndx] != SHN_UNDEF)
+      symbol.st_shndx = static_cast<Elf64_Half>(numbers[symbol.st_shndx]);
   }
   overwrite(table.sh_offset, table_of(symbols));
 }
 
-void ElfEditor::insert_first_sections() {
-  const auto count = static_cast<Elf64_Half>(first_sections_.size());
-  for (Elf64_Shdr& section : sections | std::views::drop(1)) {
+void ElfEditor::renumber_sections() {
+  if (sections.size() >= SHN_LORESERVE) throw InputError("it has too many sections");
+  std::vector<Elf64_Word> numbers(sections.size(), SHN_UNDEF);
+  auto next = static_cast<Elf64_Word>(1 + first_sections_.size());
+  for (std::size_t index = 1; index < sections.size(); ++index) {
+    if (!removed_.contains(index)) numbers[index] = next++;
+  }
+  const auto renumbered = [&](Elf64_Word number) {
+    return number < numbers.size() ? numbers[number] : number;
+  };
+  std::vector<Elf64_Shdr> table = {sections.front()};
+  table.insert(table.end(), first_sections_.begin(), first_sections_.end());
+  for (std::size_t index = 1; index < sections.size(); ++index) {
+    if (removed_.contains(index)) continue;
+    Elf64_Shdr& section = table.emplace_back(sections[index]);
     const Elf64_Word type = section.sh_type;
     if (type == SHT_GROUP || type == SHT_SYMTAB_SHNDX)
       throw InputError("it has section groups, which only objects have");
-    if (type == SHT_SYMTAB || type == SHT_DYNSYM) renumber_symbols(section);
-    if (section.sh_link != SHN_UNDEF) section.sh_link += count;
-    if (section.sh_info != SHN_UNDEF &&
-        (type == SHT_REL || type == SHT_RELA || (section.sh_flags & SHF_INFO_LINK) != 0))
-      section.sh_info += count;
+    if (type == SHT_SYMTAB || type == SHT_DYNSYM) renumber_symbols(section, numbers);
+    section.sh_link = renumbered(section.sh_link);
+    if (type == SHT_REL || type == SHT_RELA || (section.sh_flags & SHF_INFO_LINK) != 0)
+      section.sh_info = renumbered(section.sh_info);
   }
-  header.e_shstrndx += count;
+  header.e_shstrndx = static_cast<Elf64_Half>(renumbered(header.e_shstrndx));
   std::map<std::size_t, Splice> appended;
-  for (auto& [index, content] : appended_) appended[index + count] = std::move(content);
+  for (auto& [index, content] : appended_) appended[numbers.at(index)] = std::move(content);
   appended_ = std::move(appended);
-  sections.insert(sections.begin() + 1, first_sections_.begin(), first_sections_.end());
+  sections = std::move(table);
 }
 
 Splice ElfEditor::finish() {
-  if (!first_sections_.empty()) insert_first_sections();
-  const bool table_moves = !appended_.empty() || sections.size() != old.sections().size();
+  const bool renumbers = !first_sections_.empty() || !removed_.empty();
+  if (renumbers) renumber_sections();
+  const bool table_moves =
+      renumbers || !appended_.empty() || sections.size() != old.sections().size();
   if (table_moves && (header.e_shnum == 0 || sections.size() >= SHN_LORESERVE))
     throw InputError("it has too many sections");
   const std::uint64_t end = table_moves ? end_of_kept_parts() : content_.size();
@@ -157,6 +186,39 @@ Splice ElfEditor::finish() {
                                             {header.e_shoff, table_of(sections)}};
   if (!segments.empty()) tables[header.e_phoff] = table_of(segments);
   return file.patched(tables);
+}
+
+void cut_out(std::vector<Range> ranges, ElfEditor& editor) {
+  for (auto [start, end] : merged(std::move(ranges))) {
+    std::vector<Range> others = {{end, end}};
+    for (const Elf64_Shdr& section : editor.sections) {
+      if (editor.old.takes_file_space(section) && section.sh_offset >= start &&
+          section.sh_offset < end)
+        others.emplace_back(section.sh_offset, section.sh_offset + section.sh_size);
+    }
+    for (const auto& [from, to] : merged(others)) {
+      if (from > start) {
+        editor.overwrite(start, Splice::zeros(from - start));
+        editor.cut_keeping_alignment(start, from - start);
+      }
+      start = to;
+    }
+  }
+}
+
+void refuse_if_sealed(const ElfFile& elf) {
+  std::uint64_t end = elf.extent();
+  for (const ElfSection& section : elf.sections()) {
+    const std::string name = lower_case(section.name);
+    if (name == ".sig" || name == ".sign" || name.ends_with("signature") || name.ends_with(".sig"))
+      throw InputError("it is signed, in section {}", section.name);
+    if (has_bytes(section.header))
+      end = std::max(end, section.header.sh_offset + section.header.sh_size);
+  }
+  for (const Elf64_Phdr& segment : elf.segments())
+    end = std::max(end, segment.p_offset + segment.p_filesz);
+  if (elf.bytes().from(end, "its end").text().find_first_not_of('\0') != std::string_view::npos)
+    throw InputError("it is signed, or has other data after its end");
 }
 
 Elf64_Shdr part_from(Elf64_Shdr section, std::uint64_t offset) {

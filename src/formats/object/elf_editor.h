@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ class ElfEditor {
   Elf64_Word add_name(std::string_view name);
   // These come first in the new section table, and all that refers to the others is renumbered.
   void add_first_sections(std::vector<Elf64_Shdr> first) { first_sections_ = std::move(first); }
+  // Takes its header out of the table. Its bytes are the caller's to cut.
+  void remove_section(std::size_t index);
   // Adds or replaces a section that is not loaded.
   void set_unloaded_section(std::string_view name, const Buffer& content);
 
@@ -45,20 +48,28 @@ class ElfEditor {
  private:
   std::uint64_t new_offset(std::uint64_t offset) const;
   std::uint64_t end_of_kept_parts() const;
-  void renumber_symbols(const Elf64_Shdr& table);
-  void insert_first_sections();
+  void renumber_symbols(const Elf64_Shdr& table, const std::vector<Elf64_Word>& numbers);
+  void renumber_sections();
 
   Splice content_;
   std::map<std::uint64_t, Splice> patches_;
   std::map<std::uint64_t, std::uint64_t> cuts_;
   std::map<std::size_t, Splice> appended_;  // by section
   std::vector<Elf64_Shdr> first_sections_;
+  std::set<std::size_t> removed_;
 };
 
 // True if the section takes up bytes of the file.
 inline bool has_bytes(const Elf64_Shdr& section) {
   return section.sh_type != SHT_NOBITS && section.sh_type != SHT_NULL && section.sh_size > 0;
 }
+
+using Range = std::pair<std::uint64_t, std::uint64_t>;  // of file offsets, without its end
+// Zeros these ranges, and cuts out as much as it can. Whatever else has bytes in them stays.
+void cut_out(std::vector<Range> ranges, ElfEditor& editor);
+
+// Throws InputError if a signature covers the file, or data follows what its headers describe.
+void refuse_if_sealed(const ElfFile& elf);
 
 // The header for what a section has from that file offset on.
 Elf64_Shdr part_from(Elf64_Shdr section, std::uint64_t offset);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "formats/object/elf.h"
 #include "formats/object/elf_symbols.h"
+#include "formats/object/host_symbols.h"
 #include "formats/object/program.h"
 
 namespace gpuship::object {
@@ -97,6 +98,7 @@ Program read_elf_program(Bytes file) {
   for (const std::string_view name : elf->dynamic_strings(DT_SONAME)) program.soname = name;
   for (const std::string_view paths : elf->dynamic_strings(DT_RPATH)) program.rpath = paths;
   for (const std::string_view paths : elf->dynamic_strings(DT_RUNPATH)) program.runpath = paths;
+  program.symbol_bytes = host_symbol_bytes(*elf);
   program.why_unloadable = elf->why_unloadable();
   if (const ElfSection* section = elf->find(".note.cuda.fwd_compatibility")) {
     for (const ElfNote& note : elf->notes(*section))

@@ -40,7 +40,8 @@ struct Program {
   std::string soname;
   std::string rpath;
   std::string runpath;
-  Bytes file;  // all of it, for ELF
+  Bytes file;                      // all of it, for ELF
+  std::uint64_t symbol_bytes = 0;  // of its symbol table and debug data, for ELF
   std::string why_unloadable;
   std::string_view compatibility_note;  // of a forward-compatible libcuda
 

@@ -71,14 +71,15 @@ MarkerValues Platform::marker_values() const {
 }
 
 std::optional<FileName> read_file_name(std::string_view name) {
-  static const RE2 wheel(R"(([\w.]+)-([\w.!+]+)(?:-(\d[\w.]*))?-([\w.]+)-([\w.]+)-([\w.]+)\.whl)");
+  static const RE2 wheel(
+      R"(([\w.]+)-([\w.!+]+)(?:-(\d[\w.]*))?-([a-zA-Z][\w.]*)-([\w.]+)-([\w.]+)(?:-([\w.]+))?\.whl)");
   static const RE2 source(R"(([\w.-]+)-(v?\d[\w.!+]*?)\.(?:tar\.(?:gz|bz2|xz)|tgz|zip))");
   FileName file;
   std::string pythons;
   std::string abis;
   std::string platforms;
   file.is_wheel = RE2::FullMatch(name, wheel, &file.project, &file.version, &file.build, &pythons,
-                                 &abis, &platforms);
+                                 &abis, &platforms, &file.label);
   if ((!file.is_wheel && !RE2::FullMatch(name, source, &file.project, &file.version)) ||
       !is_version(file.version))
     return std::nullopt;
@@ -98,7 +99,8 @@ std::optional<Preference> preference_of(const FileName& wheel, const Platform& p
     for (const std::string& abi : wheel.abis)
       best = std::max(best, rank_of_python(python, abi, platform));
   }
-  if (!system || !best) return std::nullopt;
+  // No released installer takes a variant.
+  if (!system || !best || !wheel.label.empty()) return std::nullopt;
   const std::string_view build = wheel.build;
   return Preference{
       *system == 0 ? 0U : 1U, best->front(), best->back(), *system,

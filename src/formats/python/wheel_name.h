@@ -32,6 +32,7 @@ struct FileName {
   std::vector<std::string> pythons;
   std::vector<std::string> abis;
   std::vector<std::string> platforms;
+  std::string label;  // of a variant, after PEP 825
 };
 
 std::optional<FileName> read_file_name(std::string_view name);

@@ -1,0 +1,127 @@
+#include "slim/records.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/buffer.h"
+#include "base/files.h"
+#include "base/nested_path.h"
+#include "base/tree.h"
+#include "formats/archive/file_lists.h"
+#include "formats/archive/wheel_record.h"
+#include "source/source.h"
+
+namespace gpuship::slim {
+namespace {
+
+std::string folder_above(const std::string& path) {
+  return normal_path(path + "/..");
+}
+
+std::vector<std::string> records_in(const std::string& folder) {
+  std::vector<std::string> records;
+  for (const std::string& path : list_names(folder, false)) {
+    if (archive::is_record(path + "/RECORD")) records.push_back(path + "/RECORD");
+  }
+  return records;
+}
+
+std::optional<std::string> packages_above(std::string folder) {
+  while (folder != "/" && !folder.empty()) {
+    folder = folder_above(folder);
+    if (!records_in(folder).empty()) return folder;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> find_records(const std::string& root, bool look_above) {
+  std::vector<std::string> records = list_names(root, true);
+  if (const auto above = look_above ? packages_above(root) : std::nullopt)
+    std::ranges::move(records_in(*above), std::back_inserter(records));
+  for (std::string folder = root; look_above && folder != "/" && !folder.empty();) {
+    folder = folder_above(folder);
+    if (is_folder(folder + "/conda-meta"))
+      std::ranges::move(list_names(folder + "/conda-meta", false), std::back_inserter(records));
+  }
+  std::erase_if(records, [](const std::string& path) {
+    return !archive::is_file_list(path) || !is_file(path);
+  });
+  return records;
+}
+
+// Through the links among its folders, and not through the file's own.
+std::string in_real_folder(const std::string& path) {
+  const std::size_t name = path.rfind('/') + 1;
+  return normal_path(resolved_path(name == 0 ? "." : path.substr(0, name)) + "/" +
+                     path.substr(name));
+}
+
+class FileLookUp {
+ public:
+  FileLookUp(const std::map<std::string, Fate>& files,
+             std::function<bool(const std::string&)> would_be_removed)
+      : would_be_removed_(std::move(would_be_removed)) {
+    for (const auto& [path, fate] : files) {
+      fates_[in_real_folder(path)] = fate;
+      stems_.emplace(stem_of(path));
+    }
+  }
+
+  std::optional<archive::ListedFile> at(const std::string& path,
+                                        std::optional<std::uint64_t> size) const {
+    // An environment lists many thousand files, and a library's links share the start of its name.
+    auto file = fates_.end();
+    if (stems_.contains(stem_of(path))) {
+      file = fates_.find(in_real_folder(path));
+      if (file == fates_.end()) file = fates_.find(real_path(path));
+    }
+    const archive::ListedFile gone{true};
+    if (file == fates_.end())
+      return would_be_removed_(path) && !exists(path) ? std::optional(gone) : std::nullopt;
+    const auto status = status_of(file->first);
+    if (file->second == Fate::removed || !status) return gone;
+    if (file->second == Fate::kept && size.value_or(status->bytes) == status->bytes)
+      return std::nullopt;
+    return archive::ListedFile{false, source::read_file(file->first)};
+  }
+
+ private:
+  static std::string_view stem_of(std::string_view path) {
+    return base_name(path).substr(0, base_name(path).find_first_of(".-"));
+  }
+
+  std::function<bool(const std::string&)> would_be_removed_;
+  std::map<std::string, Fate> fates_;
+  std::set<std::string, std::less<>> stems_;
+};
+
+}  // namespace
+
+std::string installation_of(const std::string& path) {
+  const std::string real = real_path(path);
+  return packages_above(real).value_or(is_folder(real) ? real : folder_above(real));
+}
+
+void revise_records(const std::string& root, bool look_above,
+                    const std::map<std::string, Fate>& files,
+                    const std::function<bool(const std::string&)>& would_be_removed) {
+  const FileLookUp look_up(files, would_be_removed);
+  for (const std::string& record : find_records(real_path(root), look_above)) {
+    std::string base = folder_above(record);
+    for (unsigned level = 0; level < archive::depth_of_file_list(record); ++level)
+      base = folder_above(base);
+    const Buffer old = source::read_file(record);
+    const auto text = archive::revise_file_list(
+        record, old.bytes().text(),
+        [&](const std::string& listed, std::optional<std::uint64_t> size) {
+          return look_up.at(
+              normal_path(listed.starts_with('/') ? listed : fmt::format("{}/{}", base, listed)),
+              size);
+        });
+    if (text) write_file(record, Bytes(*text));
+  }
+}
+
+}  // namespace gpuship::slim
