@@ -22,6 +22,7 @@ from gpuship._commands import (
     plan_header,
     size,
     slim,
+    split,
     toolkit,
     triage,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "plan_header",
     "size",
     "slim",
+    "split",
     "toolkit",
     "triage",
 ]

@@ -117,6 +117,23 @@ def slim(
     return report(reports.Slim, "slim", artifact, flags)
 
 
+def split(
+    wheel: Path,
+    output: Path | None = None,
+    groups: Iterable[Names] = (),
+    *,
+    mark: str | None = None,
+    **flags: object,
+) -> reports.Split:
+    """Writes one wheel for each group of GPUs. `mark` is `--as`."""
+    if isinstance(groups, str):
+        groups = [groups]
+    lists = [each if isinstance(each, str) else ",".join(each) for each in groups]
+    return report(
+        reports.Split, "split", wheel, flags | {"output": output, "gpu": lists, "as": mark}
+    )
+
+
 def link(
     inputs: Paths,
     arch: Names | None = None,

@@ -462,6 +462,8 @@ class SizeRow:
     estimated: bool
     remainder: bool
     download_bytes: int | None = None
+    gpu_bytes: int | None = None
+    host_symbol_bytes: int | None = None
     code_bytes: int | None = None
     kernels: int | None = None
     symbol: str | None = None
@@ -469,9 +471,28 @@ class SizeRow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SizeSpareFile:
+    path: str
+    bytes: int
+    kind: str
+    other: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SizeFit:
+    limit_bytes: int
+    bytes: int
+    fits: bool
+    command: str | None
+    costs: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SizeOption:
     action: str
     saves_bytes: int
+    saves_download_bytes: int | None = None
+    command: str | None = None
     estimated: bool
     cost: str
 
@@ -485,9 +506,12 @@ class Size(Report):
     download_bytes: int | None
     gpu_bytes: int
     decoded_bytes: int
-    debug_bytes: int
-    duplicates: SizeDuplicates
+    host_symbol_bytes: int | None = None
+    debug_bytes: int | None
+    duplicates: SizeDuplicates | None
     rows: list[SizeRow]
+    spare_files: list[SizeSpareFile] | None = None
+    fit: SizeFit | None = None
     options: list[SizeOption]
     findings: list[Finding]
 
@@ -501,6 +525,9 @@ class SlimFile:
     thinned_in_place: int
     uncut_bytes: int
     host_picked_bytes: int
+    host_symbol_bytes: int | None = None
+    removed: bool | None = None
+    linked_to: str | None = None
     left_because: str | None
 
 
@@ -523,6 +550,37 @@ class Slim(Report):
     installed_bytes_after: int
     files: list[SlimFile]
     gpus: list[SlimGpu]
+    verified: list[str] | None = None
+    not_verified: list[str] | None = None
+    findings: list[Finding]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitWheelGpu:
+    gpu: str
+    result: Judgement
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitWheel:
+    path: str
+    name: str
+    version: str
+    label: str
+    bytes: int
+    replaced: bool
+    properties: list[str]
+    gpus: list[SplitWheelGpu]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split(Report):
+    schema: int
+    input: str
+    bytes: int
+    mark: str
+    written: bool
+    wheels: list[SplitWheel]
     findings: list[Finding]
 
 

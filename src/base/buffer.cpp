@@ -153,10 +153,14 @@ std::shared_ptr<void> Workspace::borrow(std::uint64_t size) {
 Workspace::Block Workspace::take_block(std::uint64_t size) {
   const std::uint64_t capacity = block_capacity(size);
   const std::scoped_lock lock(mutex_);
-  const auto fitting = std::ranges::find(idle_, capacity, &Block::capacity);
-  if (fitting != idle_.end()) {
+  // The latest that is not far too large, since its start is likely still in the cache.
+  const std::uint64_t largest = std::max(capacity, std::min(8 * capacity, 32 * kMiB));
+  const auto fitting = std::ranges::find_if(idle_.rbegin(), idle_.rend(), [&](const Block& each) {
+    return each.capacity >= capacity && each.capacity <= largest;
+  });
+  if (fitting != idle_.rend()) {
     Block block = *fitting;
-    idle_.erase(fitting);
+    idle_.erase(std::next(fitting).base());
     return block;
   }
   while (held_bytes_ + capacity > memory_bytes_ && !idle_.empty()) {

@@ -91,6 +91,7 @@ struct Payload {
 // What `size` learns from an image's bytes.
 struct Measures {
   std::uint64_t debug_bytes = 0;  // decoded
+  double debug_share = 0;         // of the image once it is compressed
   std::uint32_t checksum = 0;     // of the decoded image
   double zstd_ratio = 1;          // on a sample; 1 if it is not worth trying
 };

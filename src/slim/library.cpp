@@ -141,7 +141,7 @@ class LibrarySlimmer {
   std::optional<Splice> rewrite(Scanned part) {
     const Binary& binary = *part.binary;
     if (binary.windows) throw InputError("Windows files are not rewritten");
-    if (binary.format == FileFormat::ptx) return std::nullopt;
+    if (binary.format == FileFormat::ptx || binary.format == FileFormat::aks2) return std::nullopt;
     if (binary.format == FileFormat::cubin || binary.format == FileFormat::code_object)
       return strip_loose(part);
     const bool loose = binary.format == FileFormat::fatbin || binary.format == FileFormat::bundle;

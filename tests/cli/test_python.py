@@ -96,3 +96,8 @@ def test_the_other_commands(tmp_path):
     [log] = gpuship.triage("log").logs
     assert (log.class_, log.cause.line) == ("change", 1)
     assert gpuship.init(SAMPLE, "t4").ok and (tmp_path / "gpuship.toml").exists()
+
+
+def test_split_takes_a_group_for_each_wheel(tmp_path):
+    report = gpuship.split(SAMPLE, tmp_path, ["t4", ["a100", "h100"]], mark="name")
+    assert [wheel.name for wheel in report.wheels] == ["sample-sm75", "sample-sm80-sm90"]

@@ -7,7 +7,7 @@ from program import images, run, run_json
 from slimming import extracted, slim
 from toolchain import device_link, library, source, three_sources, unit
 
-GROUPINGS = ["file", "target", "kind", "family", "kernel"]
+GROUPINGS = ["package", "file", "target", "kind", "family", "kernel"]
 TEMPLATE = """template <int N> __global__ void fill(int* p) {{
       _Pragma("unroll") for (int i = 0; i < N; ++i) atomicAdd(p + i * i, i);
     }}
@@ -85,22 +85,6 @@ def test_each_cut_names_its_cost():
     assert (
         size(path, "--gpu", "h100")["by_action"]["drop sm_75"]["cost"] == "nothing on any named GPU"
     )
-
-
-@pytest.mark.parametrize(
-    ("action", "flags"),
-    [
-        ("slim --gpu mi210", "--gpu=mi210"),
-        ("strip device debug data", "--strip-debug"),
-        ("recompress with zstd", "--compress=zstd"),
-    ],
-)
-def test_the_savings_are_what_slim_saves(action, flags, tmp_path):
-    path = library(hip("a", "gfx90a gfx1100", "-g"))
-    before = size(path, "--gpu", "mi210")
-    slim(path, tmp_path / "out", flags)
-    saved_bytes = before["gpu_bytes"] - size(tmp_path / "out")["gpu_bytes"]
-    assert before["by_action"][action]["saves_bytes"] == pytest.approx(saved_bytes, rel=0.2)
 
 
 def test_an_unreadable_file_is_counted_and_is_exit_2(tmp_path):

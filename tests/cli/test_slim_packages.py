@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 from hip import code_object, hip
-from packages import conda, saved, zipped
+from packages import saved, zipped, zstd
 from program import ENVIRONMENT, GPUSHIP, Checked, run
 from slimming import held, slim
 from toolchain import library, make, unit
@@ -107,7 +107,7 @@ def test_a_zip_with_more_members_than_16_bits_count(tmp_path):
 
 def test_signed_wheels_and_other_packages_are_copied_and_named(tmp_path):
     wheel(tmp_path, **{f"{INFO}/RECORD.jws": b"{}"})
-    saved(tmp_path, "in/p.conda", conda({"lib/a.so": library(*code()).read_bytes()}))
+    saved(tmp_path, "in/a.so.zst", zstd(library(*code()).read_bytes()))
     saved(tmp_path, "in/lib.so", library(unit("first", "sm_90")).read_bytes())
     report = slim(tmp_path / "in", tmp_path / "out", "--gpu", "h100", left=2)
     assert [f["code"] for f in report["findings"]] == ["not-slimmed"] * 2

@@ -13,7 +13,7 @@ import zipfile
 
 import pytest
 from hip import aks2, code_object, hip
-from packages import saved, tarred, zipped
+from packages import saved, zipped
 from program import ENVIRONMENT, GPUSHIP, Checked, files, not_emulated, run, run_json
 from slimming import containers, held, quiet, registered, runtime, slim
 from toolchain import VENV, library, make, shared, source, unit
@@ -210,7 +210,14 @@ def test_check_weighs_the_linked_runtime(flags):
 
 
 def test_an_input_that_cannot_be_rewritten_at_all_is_exit_2(tmp_path):
-    tar = saved(tmp_path, "in/p.tar", tarred({"lib.so": plain().read_bytes()}))
+    cpio = subprocess.run(
+        ["cpio", "-oH", "newc"],
+        input=b"libcase.so",
+        cwd=plain().parent,
+        capture_output=True,
+        check=True,
+    )
+    tar = saved(tmp_path, "in/p.cpio", cpio.stdout)
     for path in (tar, tar.parent):
         done = run("slim", path, "--gpu", "h100", "-o", tmp_path / "out")
         assert (done.returncode, list(tmp_path.iterdir())) == (2, [tar.parent])

@@ -56,8 +56,9 @@ COMMANDS = {
         "plan --cuda 12.9,13.0 --gpu a100,b200 --python 3.12 --format github-matrix",
         "plan --rocm 7.0 --gpu mi300x,rx7900xtx",
     ],
-    "size": formats("size sample.whl --gpu a100", "markdown"),
+    "size": [*formats("size sample.whl --gpu a100", "markdown"), "size env"],
     "slim": formats("slim sample.whl --gpu a100 --dry-run"),
+    "split": formats(f"split {SAMPLE.name} --gpu a100 --gpu h100,b200 --as variant --dry-run"),
     "toolkit": formats(TOOLKIT),
     "triage": formats("triage build.log", "markdown", "github"),
 }

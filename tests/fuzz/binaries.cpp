@@ -18,6 +18,7 @@
 #include "scan/layers.h"
 #include "scan/listing.h"
 #include "slim/package.h"
+#include "slim/plan.h"
 #include "targets.h"
 
 namespace gpuship::fuzz {
@@ -160,6 +161,7 @@ bool rewriter(Bytes input) {
   const slim::Options options{.gpus = {gpus()[1], gpus()[2]},
                               .host_picked = (flags & 1U) != 0,
                               .strip_debug = (flags & 2U) != 0,
+                              .strip_host = (flags & 16U) != 0,
                               .compress = (flags & 12U) == 0,
                               .limits = kLimits};
   Room room(input);
@@ -170,9 +172,10 @@ bool rewriter(Bytes input) {
   };
   std::vector<slim::FileChange> changes;
   std::optional<Buffer> result;
+  const slim::Plan plan(before, options);
   accepted([&] {
-    result = slim::slim_file("input", Buffer(input), store, slim::contents_of(before, options),
-                             changes, {options, tables(), room.work(), spool, *before.names});
+    result = slim::slim_file("input", Buffer(input), store, changes,
+                             {options, plan, tables(), room.work(), spool, *before.names});
   });
   if (result) {
     require(unreadable(inventory_of(result->bytes(), {kLimits})) <= unreadable(before),

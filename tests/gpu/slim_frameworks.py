@@ -54,7 +54,8 @@ def digests(framework: str, root: Path) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as cache:
         settings = {
             "PYTHONPATH": str(root),
-            "LD_LIBRARY_PATH": "",
+            # CuPy would take a toolkit of the system first.
+            "LD_LIBRARY_PATH": ":".join(map(str, root.glob("nvidia/*/lib"))),
             "CUPY_CACHE_DIR": cache,
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
             "XLA_FLAGS": "--xla_gpu_autotune_level=0",

@@ -46,7 +46,11 @@ BUILDS = {
     "rdc-relinked-debug": ("sm_75 sm_@", "sm_75", ["-G"]),
     "rdc-from-ptx": ("sm_75 sm_121 compute_75", "sm_75 sm_121", []),
 }
-CUTS = ["--gpu=local", "--gpu=local --strip-debug", "--gpu=local --strip-debug --compress=zstd:19"]
+CUTS = [
+    "--gpu=local",
+    "--gpu=local --strip-debug",
+    "--gpu=local --strip-debug --strip-host --compress=zstd:19",
+]
 
 
 def local_capability(gpuship: str) -> str:

@@ -19,8 +19,9 @@ TEST(Slim, TheWholeInputMustKeepItsVerdict) {
   const auto judge = [&](std::string_view images) {
     slim::Report report{.files = {{"lib.so", 2, 1}}};
     report.files.front().binaries = {library_of(images)};
-    slim::judge_result(input, slim::judge_input(input, {{gpu("h100")}}, tables()), tables(),
-                       report);
+    const slim::Options options{{gpu("h100")}};
+    slim::judge_result(input, slim::judge_input(input, options, tables()),
+                       slim::Plan(input, options), tables(), report);
     return report.gpus.at(0).after.verdict;
   };
   EXPECT_EQ(judge("sm_90"), compat::Verdict::native);

@@ -98,6 +98,7 @@ void add_commands(const Inventory& inventory, const Rehearsal& rehearsal, Report
     if (tries) rehearsal.try_out(option);
     if (option.cut) option.command = command_for(inventory.artifact, *option.cut);
   }
+  std::erase_if(report.options, [](const Option& option) { return option.saves == 0; });
   std::ranges::stable_sort(report.options, std::greater(), &Option::saves);
 }
 

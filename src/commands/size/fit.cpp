@@ -79,6 +79,7 @@ void Rehearsal::try_out(Option& option) const {
     const slim::Report report = run(*option.cut);
     if (report.after >= report.before && report.installed_after >= report.installed_before) {
       option.cut.reset();
+      if (option.estimated) option.saves = 0;
       return;
     }
     option.was_tried = true;
@@ -112,8 +113,16 @@ Attempt Rehearsal::with_more_gpus(Attempt best, std::uint64_t limit) const {
   for (const Device& gpu : others) {
     slim::Options cut = wider.back();
     cut.gpus.push_back(gpu);
-    if (const std::int64_t saved = saved_by(cut); saved >= least && saved < saved_by(wider.back()))
-      wider.push_back(cut);
+    const std::int64_t saved = saved_by(cut);
+    if (saved < least || saved >= saved_by(wider.back())) continue;
+    // The oldest GPU that takes the same code has the name of its target.
+    for (const Device& older : costs.gpus()) {
+      cut.gpus.back() = older;
+      if (older.name == gpu.name ||
+          (older.sm != 0 && older.sm / 10 == gpu.sm / 10 && saved_by(cut) == saved))
+        break;
+    }
+    wider.push_back(cut);
   }
   for (; wider.size() > 1; wider.pop_back()) {
     if (Attempt tried = attempt(wider.back()); tried.bytes <= limit) return tried;

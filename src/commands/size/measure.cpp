@@ -9,7 +9,13 @@ void measure(Image& image, Bytes decoded, Workspace& workspace) {
   constexpr std::uint64_t kSample = kMiB;
   Measures measures{.checksum = codec::crc32(decoded)};
   if (image.kind == ImageKind::cubin || image.kind == ImageKind::amdgpu) {
-    measures.debug_bytes = object::debug_bytes(object::ElfFile(decoded));
+    const Splice debug = object::debug_data(object::ElfFile(decoded));
+    measures.debug_bytes = std::min(debug.size(), decoded.size());
+    if (debug.size() > 0) {
+      measures.debug_share = std::min(
+          1.0, static_cast<double>(codec::estimate_deflated(debug, workspace)) /
+                   static_cast<double>(1 + codec::estimate_deflated(Splice(decoded), workspace)));
+    }
     if (image.kernels) {
       for (Kernel& kernel : *image.kernels)
         kernel.checksum = codec::crc32(decoded.slice(kernel.start, kernel.length, "a kernel"));

@@ -119,9 +119,19 @@ class OptionFinder {
     add("strip host symbols", host, "names in backtraces and profiles",
         slim::Options{.strip_host = true});
     if (report_.is_sampled) return;
-    const auto debug = static_cast<std::int64_t>(report_.debug.bytes);
-    add("strip device debug data", {debug, as_download(debug)},
-        "source lines in debuggers and profilers", slim::Options{.strip_debug = true});
+    Saving debug;
+    for_each_image([&](const Module& /*module*/, const Image& image) {
+      const Measures measures = image.measures.value_or(Measures());
+      const auto share_of = [&](std::uint64_t bytes) {
+        return static_cast<std::int64_t>(measures.debug_share * static_cast<double>(bytes));
+      };
+      debug.installed += image.payload.compression == Compression::none
+                             ? static_cast<std::int64_t>(measures.debug_bytes)
+                             : share_of(image.stored_bytes);
+      debug.download += share_of(image.deflated_bytes);
+    });
+    add("strip device debug data", debug, "source lines in debuggers and profilers",
+        slim::Options{.strip_debug = true});
     const auto repeats = static_cast<std::int64_t>(report_.images.bytes + report_.kernels.bytes);
     add("merge repeated kernels", {repeats, as_download(repeats)}, "changes to the sources",
         std::nullopt);

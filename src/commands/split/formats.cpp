@@ -65,10 +65,8 @@ std::string json(const Report& report) {
         properties.push_back(fmt::format("{} :: {} :: {}", name.first, name.second, value));
     }
     Json gpus = Json::array();
-    for (const compat::Result& result : part.results) {
-      gpus.push_back({{"gpu", result.gpu.name}});
-      gpus.back().update(judgement_json(result.judgement));
-    }
+    for (const compat::Result& result : part.results)
+      gpus.push_back({{"gpu", result.gpu.name}, {"result", judgement_json(result.judgement)}});
     wheels.push_back({{"path", part.path},
                       {"name", part.name},
                       {"version", part.version},

@@ -1,6 +1,7 @@
 #include "formats/object/debug_data.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "formats/object/elf_editor.h"
@@ -15,16 +16,19 @@ bool is_debug_data(std::string_view section) {
          (section.starts_with(".nv_debug") && !section.starts_with(".nv_debug.shared"));
 }
 
-std::uint64_t debug_bytes(const ElfFile& elf) {
-  std::uint64_t total = 0;
+Splice debug_data(const ElfFile& elf) {
+  Splice all;
+  std::set<std::uint64_t> seen;  // sections of a cubin can share their bytes
   for (const ElfSection& section : elf.sections()) {
-    if (is_debug_data(section.name)) total += elf.content(section).size();
+    if (is_debug_data(section.name) && !elf.content(section).empty() &&
+        seen.insert(section.header.sh_offset).second)
+      all.add(elf.content(section));
   }
-  return std::min(total, elf.bytes().size());
+  return all;
 }
 
 std::optional<Splice> without_debug_data(const ElfFile& elf) {
-  if (debug_bytes(elf) == 0) return std::nullopt;
+  if (debug_data(elf).size() == 0) return std::nullopt;
   ElfEditor editor(elf);
   std::vector<Range> ranges;
   for (std::size_t index = 0; index < editor.sections.size(); ++index) {

@@ -11,7 +11,7 @@ namespace gpuship::object {
 // With the relocations for them. Every cubin has a .debug_frame, which stays.
 bool is_debug_data(std::string_view section);
 
-std::uint64_t debug_bytes(const ElfFile& elf);
+Splice debug_data(const ElfFile& elf);
 
 // Nothing if it has none. The sections keep their numbers, since symbols and attributes go by them,
 // but lose their names and their bytes.
