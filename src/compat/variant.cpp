@@ -72,7 +72,12 @@ std::optional<Version> cuda_needed(const Result& result) {
 }
 
 python::Properties with_gpus(python::Properties properties, const std::vector<Device>& gpus) {
-  for (const Vendor vendor : kVendors) properties.erase(architectures_of(vendor));
+  for (const Vendor vendor : kVendors) {
+    const bool is_kept = std::ranges::count(gpus, vendor, &Device::vendor) > 0;
+    std::erase_if(properties, [&, own = architectures_of(vendor)](const auto& property) {
+      return is_kept ? property.first == own : property.first.first == own.first;
+    });
+  }
   for (const Device& gpu : gpus) {
     add_once(properties[architectures_of(gpu.vendor)],
              gpu.vendor == Vendor::amd ? gpu.amd.chip : fmt::format("{}_real", gpu.sm));

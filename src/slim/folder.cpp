@@ -140,6 +140,8 @@ std::map<std::string, Fate> FolderWork::commit(
   for (const std::string& path : removed_) fates[place_of(path)] = Fate::removed;
   for (Job& job : jobs_) {
     if (job.staged) job.staged->commit();
+    if (job.names.empty() || (!job.changed && !plan_.to_open().contains(job.names.front())))
+      continue;
     for (const std::string& name : job.names)
       fates[place_of(name)] = job.changed ? Fate::changed : Fate::kept;
   }

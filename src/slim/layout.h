@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "slim/image.h"
@@ -7,13 +8,15 @@
 // A container image that is a folder. All of it throws CommandError.
 namespace gpuship::slim {
 
-// Whether the input is the root of one.
-bool is_layout(const Inventory& inventory);
+// What the scan's paths of its files start with, if the input is the root of one.
+std::optional<std::string> layout_name(const Inventory& inventory);
 
 SavedImage read_layout(const std::string& folder);
 std::uint64_t bytes_of(const SavedImage& image);
 
-// Makes `folder`, which holds `old`, hold `image`. At every moment it is one of the two.
-void write_layout(const SavedImage& image, const SavedImage& old, const std::string& folder);
+// Puts `image` into `folder`, which is empty or is `original`, the folder of `old`. At every moment
+// that holds one whole image.
+void write_layout(const SavedImage& image, const SavedImage& old, const std::string& original,
+                  const std::string& folder);
 
 }  // namespace gpuship::slim

@@ -22,7 +22,6 @@ constexpr std::uint64_t kSmallestToLink = kMiB;
 std::string clean_pattern(std::string_view typed, std::string_view input) {
   std::string_view pattern = trim(typed);
   while (pattern.size() > 1 && pattern.ends_with('/')) pattern.remove_suffix(1);
-  while (input.size() > 1 && input.ends_with('/')) input.remove_suffix(1);
   if (pattern.starts_with(fmt::format("{}/", input))) pattern.remove_prefix(input.size());
   if (pattern.starts_with("./")) pattern.remove_prefix(1);
   if (pattern.empty()) throw CommandError("--drop needs a pattern");
@@ -48,7 +47,10 @@ bool is_called(const Loadable& library, std::string_view needed) {
 }  // namespace
 
 Plan::Plan(const Inventory& inventory, const Options& options)
-    : inventory_(inventory), unneeded_(unneeded_kernel_data(inventory, options.gpus)) {
+    : inventory_(inventory),
+      input_(inventory.artifact.substr(
+          0, std::max<std::size_t>(inventory.artifact.find_last_not_of('/') + 1, 1))),
+      unneeded_(unneeded_kernel_data(inventory, options.gpus)) {
   for (const std::string& typed : options.drops) patterns_.push_back(clean_pattern(typed, input()));
   const auto open = [&](std::string_view path) {
     for (const std::string_view level : NestedPath(path).levels()) to_open_.emplace(level);

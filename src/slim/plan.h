@@ -16,7 +16,8 @@ class Plan {
   // Throws CommandError if a file would go that another links.
   Plan(const Inventory& inventory, const Options& options);
 
-  const std::string& input() const { return inventory_.artifact; }
+  // Without a slash at its end.
+  const std::string& input() const { return input_; }
   // The files to rewrite, and every archive around them.
   const std::set<std::string, std::less<>>& to_open() const { return to_open_; }
   bool has_code_to_cut(std::string_view path) const { return with_gpu_code_.contains(path); }
@@ -43,6 +44,7 @@ class Plan {
   void refuse_linked_drops() const;
 
   const Inventory& inventory_;
+  std::string input_;
   std::vector<std::string> patterns_;
   std::set<std::string, std::less<>> with_gpu_code_;
   std::set<std::string, std::less<>> to_open_;

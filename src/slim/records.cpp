@@ -28,23 +28,29 @@ std::vector<std::string> records_in(const std::string& folder) {
   return records;
 }
 
-std::optional<std::string> packages_above(std::string folder) {
+std::optional<std::string> nearest_above(std::string folder, bool (*is_it)(const std::string&)) {
   while (folder != "/" && !folder.empty()) {
     folder = folder_above(folder);
-    if (!records_in(folder).empty()) return folder;
+    if (is_it(folder)) return folder;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> packages_above(const std::string& path) {
+  return nearest_above(path, [](const std::string& folder) { return !records_in(folder).empty(); });
+}
+
+std::optional<std::string> conda_prefix_above(const std::string& path) {
+  return nearest_above(path,
+                       [](const std::string& folder) { return is_folder(folder + "/conda-meta"); });
 }
 
 std::vector<std::string> find_records(const std::string& root, bool look_above) {
   std::vector<std::string> records = list_names(root, true);
   if (const auto above = look_above ? packages_above(root) : std::nullopt)
     std::ranges::move(records_in(*above), std::back_inserter(records));
-  for (std::string folder = root; look_above && folder != "/" && !folder.empty();) {
-    folder = folder_above(folder);
-    if (is_folder(folder + "/conda-meta"))
-      std::ranges::move(list_names(folder + "/conda-meta", false), std::back_inserter(records));
-  }
+  if (const auto above = look_above ? conda_prefix_above(root) : std::nullopt)
+    std::ranges::move(list_names(*above + "/conda-meta", false), std::back_inserter(records));
   std::erase_if(records, [](const std::string& path) {
     return !archive::is_file_list(path) || !is_file(path);
   });
@@ -101,7 +107,9 @@ class FileLookUp {
 
 std::string installation_of(const std::string& path) {
   const std::string real = real_path(path);
-  return packages_above(real).value_or(is_folder(real) ? real : folder_above(real));
+  const std::string own =
+      packages_above(real).value_or(is_folder(real) ? real : folder_above(real));
+  return conda_prefix_above(own).value_or(own);
 }
 
 void revise_records(const std::string& root, bool look_above,

@@ -125,7 +125,7 @@ class Slimmer {
   }
 
   // An OCI layout, or an unpacked `docker save`.
-  Report layout(const Outputs& outputs) {
+  Report layout(const std::string& name, const Outputs& outputs) {
     std::optional<NewFolder> copy;
     if (request_.kind == Kind::copy) {
       const std::string output = outputs.folder(request_.output);
@@ -138,13 +138,13 @@ class Slimmer {
     runner_.with_context(input_, bytes_of(old), [&](const Context& context) {
       Outcome outcome;
       job.changed = at_place([&] { return input_; },
-                             [&] { return slim_image(input_, saved, outcome, context); });
+                             [&] { return slim_image(name, saved, outcome, context); });
       job.changes = std::move(outcome.changes);
     });
     job.saved = bytes_of(old) - bytes_of(saved);
     Report report = judge(jobs_, bytes_of(old));
     if (copy ? !is_worth_writing(report, jobs_) : !may_replace(report, jobs_)) return report;
-    write_layout(saved, copy ? SavedImage() : old, copy ? copy->scratch() : input_);
+    write_layout(saved, old, input_, copy ? copy->scratch() : input_);
     if (copy) copy->commit();
     report.output = copy ? request_.output : input_;
     return report;
@@ -236,7 +236,7 @@ Report slim(const Inventory& inventory, const Request& request, const Outputs& o
   Slimmer slimmer(inventory, request, widened, catalog, pool, progress);
   const bool copies = request.kind == Kind::copy;
   if (!is_folder(input)) return copies ? slimmer.copy_file(outputs) : slimmer.file_in_place();
-  if (is_layout(inventory)) return slimmer.layout(outputs);
+  if (const auto name = layout_name(inventory)) return slimmer.layout(*name, outputs);
   return copies ? slimmer.copy_folder(outputs) : slimmer.folder_in_place();
 }
 

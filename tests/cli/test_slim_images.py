@@ -299,3 +299,19 @@ def test_a_write_that_cannot_end_leaves_every_file_whole(form, stop, tmp_path):
         assert {k: v for k, v in tree_of(root).items() if ".gpuship" not in k} == before
     assert run("slim", source, "--in-place", *CUT).returncode == 0
     assert (list(root.rglob(".gpuship*")), Checked(source, "h100").verdict) == ([], "native")
+
+
+@pytest.mark.parametrize("typed", ["in/", "./in", "in/.", "in//"])
+@pytest.mark.parametrize("is_image", [False, True])
+def test_a_folder_is_the_same_however_it_is_typed(typed, is_image, tmp_path):
+    source = layout(tmp_path / "in")
+    if not is_image:
+        unpacked(f"oci:{source.rename(tmp_path / 'image')}", tmp_path / "x")[0].rename(source)
+    for path in source.rglob("*"):
+        path.chmod(0o700)
+    for name, output in (("in", "plain"), (typed, "typed")):
+        assert run("slim", name, "-o", output, *CUT, "--strict", cwd=tmp_path).returncode == 0
+    assert tree_of(tmp_path / "typed") == tree_of(tmp_path / "plain") != tree_of(source)
+    assert {
+        path.stat().st_mode & 0o777 for path in tmp_path.glob("typed/**/*") if path.is_file()
+    } == {0o700}

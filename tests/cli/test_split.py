@@ -131,6 +131,12 @@ def test_a_variant_keeps_code_for_the_gpus_that_it_cannot_turn_away(tmp_path):
     ]
 
 
+def test_a_gap_on_the_gpu_in_a_wheels_name_is_a_warning(tmp_path):
+    path = built(tmp_path, **{"my_ops/old.so": code("old.so", "sm_80")})
+    report = split(path, tmp_path / "dist", "--gpu=a100", "--gpu=h100")
+    assert [(f["severity"], f["gpus"]) for f in report["findings"]] == [("warning", ["h100"])]
+
+
 def test_nvidias_libraries_are_passed_on_unchanged(tmp_path):
     theirs = code("libcublas-1a2b3c4d.so.13")
     path = built(tmp_path, **{f"my_ops.libs/{theirs.name}": theirs})

@@ -13,6 +13,8 @@
 #include "compat/nvlink/predict.h"
 #include "findings/check.h"
 #include "formats/archive/ar.h"
+#include "formats/archive/wheel_editor.h"
+#include "formats/archive/zip.h"
 #include "scan/descend.h"
 #include "scan/identify.h"
 #include "scan/layers.h"
@@ -150,8 +152,9 @@ bool archives(Bytes input) {
 }
 
 bool rewriter(Bytes input) {
-  if (!is_one_of(input, {FileKind::host_elf, FileKind::static_archive, FileKind::zip,
-                         FileKind::fatbin, FileKind::cubin, FileKind::bundle}) ||
+  if (!is_one_of(input,
+                 {FileKind::host_elf, FileKind::static_archive, FileKind::zip, FileKind::fatbin,
+                  FileKind::cubin, FileKind::bundle, FileKind::tar, FileKind::compressed}) ||
       input.starts_with(archive::kThinArMagic))
     return false;
   const Inventory before = inventory_of(input, {kLimits});
@@ -181,6 +184,13 @@ bool rewriter(Bytes input) {
     require(unreadable(inventory_of(result->bytes(), {kLimits})) <= unreadable(before),
             "the result can be read");
   }
+  accepted([&] {
+    const archive::WheelIdentity old = archive::read_wheel_identity(input, room.work());
+    const Buffer renamed =
+        archive::with_identity(input, {"other", "2", old.variant.value_or("{}")}, room.work())
+            .joined(room.work().workspace);
+    archive::read_zip(renamed.bytes(), room.work().budget);
+  });
   return true;
 }
 

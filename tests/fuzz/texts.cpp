@@ -16,10 +16,12 @@
 #include "compat/catalog/arch_list.h"
 #include "compat/catalog/gpu_names.h"
 #include "compat/catalog/software.h"
+#include "formats/archive/file_lists.h"
 #include "formats/archive/package_metadata.h"
 #include "formats/archive/wheel_record.h"
 #include "formats/object/demangle.h"
 #include "formats/python/source.h"
+#include "formats/python/variant.h"
 #include "policy/policy.h"
 #include "scan/identify.h"
 #include "scan/listing.h"
@@ -136,6 +138,17 @@ bool typed_text(Bytes input) {
   accepted([&] {
     const auto leave = [](const std::string&, std::string_view) { return std::nullopt; };
     require(archive::revise_record(text, leave) == text, "a RECORD changes only where asked");
+  });
+  for (const char* list : {"conda-meta/p.json", "info/has_prefix", "var/lib/dpkg/info/p.md5sums"}) {
+    accepted([&] {
+      archive::revise_file_list(list, text, [&](const std::string& path, auto /*size*/) {
+        return archive::ListedFile{path.size() % 2 == 0, Buffer(input)};
+      });
+    });
+  }
+  accepted([&] {
+    const python::WheelVariant variant = python::read_variant(text);
+    python::read_variant(python::write_variant(variant, text));
   });
   return true;
 }

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from arguments import gpuship_and_torch
 from slim_libraries import build, launch, local_capability
-from slim_pytorch import PACKAGES, operations
+from slim_pytorch import FURTHER, PACKAGES, operations
 
 
 def output_of(*command: str | Path, library_path: str = "") -> str:
@@ -70,7 +70,9 @@ def put_through(path: Path, order: tuple[str, ...]) -> None:
 
 def slim(gpuship: str, path: Path, output: Path) -> list[Path]:
     """Returns the libraries that shrank, as they lie under `output`."""
-    report = json.loads(output_of(gpuship, "slim", "--json", "--gpu=local", path, "-o", output))
+    report = json.loads(
+        output_of(gpuship, "slim", "--json", "--gpu=local", *FURTHER, path, "-o", output)
+    )
     shrank = [file for file in report["files"] if file["bytes_after"] < file["bytes_before"]]
     names = [Path(file["path"]).relative_to(path) for file in shrank]
     return [output / name for name in names if ".so" in name.name]

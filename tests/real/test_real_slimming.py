@@ -54,7 +54,7 @@ def test_micromamba_installs_a_slimmed_package(tmp_path):
     report = slim(path, f"{tmp_path}/", "--gpu", "h100", "--strip-host")
     assert report["bytes_after"] < report["bytes_before"] / 3
     command = ["micromamba", "create", "-qy", "--offline", "--no-deps", "-p", tmp_path / "env"]
-    settings = {"CONDA_PKGS_DIRS": str(tmp_path / "packages"), "MAMBA_EXTRA_SAFETY_CHECKS": "1"}
+    settings = {"CONDA_PKGS_DIRS": str(tmp_path / "packages"), "MAMBA_EXTRA_SAFETY_CHECKS": "true"}
     command += ["--safety-checks", "enabled", report["output"]]
     subprocess.run(command, env=os.environ | settings, check=True)
     assert set(held(tmp_path / "env")) == {"sm_90"}

@@ -44,7 +44,8 @@ Table spares_table(const Report& report, bool all) {
   Table table{{{"SIZE", Align::right}, {"MAY BE SPARE"}}};
   std::uint64_t rest = 0;
   for (const auto& [kind, path, bytes, other] : report.spares) {
-    constexpr std::array kWhy = {"nothing links or names it", "a copy of ", "a second "};
+    constexpr std::array kWhy = {"nothing links or names it", "the same as ",
+                                 "a second copy, beside "};
     const std::string why = kWhy.at(static_cast<std::size_t>(kind)) + short_path(other);
     if (all || table.rows.size() < kMostSpares) {
       table.rows.push_back(

@@ -23,22 +23,37 @@ bool offers(const Report& report, bool slim::Options::* flag) {
       report.options, [&](const Option& option) { return option.cut && (*option.cut).*flag; });
 }
 
+bool has_portable_code(const Report& report) {
+  return std::ranges::any_of(report.by(By::kind), [](const sizes::Row& row) {
+    return row.name == name_of(ImageKind::ptx) || row.name == name_of(ImageKind::spirv);
+  });
+}
+
 // By what users lose: tools' comfort, GPUs that nobody named, old drivers, and last of all proof.
 std::vector<Step> steps_for(const Report& report, const std::vector<Device>& gpus) {
   std::vector<Step> steps;
   for (const auto flag : {&slim::Options::strip_debug, &slim::Options::strip_host}) {
     if (offers(report, flag)) steps.emplace_back([flag](slim::Options& cut) { cut.*flag = true; });
   }
-  if (!gpus.empty()) {
-    steps.emplace_back([&gpus](slim::Options& cut) { cut.gpus = gpus, cut.keep_ptx = true; });
-    steps.emplace_back([&gpus](slim::Options& cut) { cut.gpus = gpus, cut.keep_ptx = false; });
+  for (const bool keep_ptx : {true, false}) {
+    if (gpus.empty() || (keep_ptx && !has_portable_code(report))) continue;
+    steps.emplace_back([&gpus, keep_ptx](slim::Options& cut) {
+      cut.gpus = gpus;
+      cut.keep_ptx = keep_ptx;
+    });
   }
   if (offers(report, &slim::Options::compress))
     steps.emplace_back([](slim::Options& cut) { cut.compress = true; });
   if (report.gpu_bytes > 0)
-    steps.emplace_back([](slim::Options& cut) { cut.compress = true, cut.level = kHighLevel; });
+    steps.emplace_back([](slim::Options& cut) {
+      cut.compress = true;
+      cut.level = kHighLevel;
+    });
   if (offers(report, &slim::Options::host_picked))
-    steps.emplace_back([&gpus](slim::Options& cut) { cut.gpus = gpus, cut.host_picked = true; });
+    steps.emplace_back([&gpus](slim::Options& cut) {
+      cut.gpus = gpus;
+      cut.host_picked = true;
+    });
   return steps;
 }
 
@@ -48,7 +63,8 @@ slim::Options cut_of(const std::vector<Step>& steps) {
   return cut;
 }
 
-std::vector<std::string> costs_of(const slim::Options& cut, const Costs& costs) {
+std::vector<std::string> costs_of(const slim::Options& cut, const Costs& costs,
+                                  const Report& report) {
   std::vector<std::string> all;
   if (const std::string gpus = cut.gpus.empty() ? "" : costs.of(Costs::drops_of(cut));
       !gpus.empty())
@@ -154,7 +170,7 @@ Fit Rehearsal::fit(std::uint64_t limit, const Report& report,
     if (const Attempt tried = attempt(cut); tried.bytes <= limit) fit.best = tried;
   }
   if (!flags_of(fit.best.cut).empty()) fit.command = command_for(inventory_.artifact, fit.best.cut);
-  fit.costs = costs_of(fit.best.cut, Costs({&inventory_}, {}, catalog_));
+  fit.costs = costs_of(fit.best.cut, Costs({&inventory_}, {}, catalog_), report);
   return fit;
 }
 

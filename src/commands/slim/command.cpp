@@ -88,7 +88,8 @@ int run(const CommonFlags& common, const Flags& flags) {
         "say what to cut: --gpu LIST, --strip-host, --strip-debug, --compress zstd or --drop "
         "PATTERN");
   Request request = request_of(flags);
-  const std::string& input = flags.input.inputs.front();
+  std::string input = flags.input.inputs.front();
+  while (input.ends_with("//")) input.pop_back();
   if (is_remote(input) && !is_remote_image(input))
     throw CommandError("slim takes a package from this machine; download {} first", input);
   const Outputs outputs = outputs_beside(common, {flags.input.inputs});

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "compat/variant.h"
 #include "findings/check.h"
+#include "findings/make.h"
 #include "formats/archive/wheel_editor.h"
 #include "formats/python/wheel_name.h"
 #include "slim/folder.h"
@@ -159,7 +160,12 @@ class Splitter {
           });
     }
     for (const Finding& finding : report.findings) {
-      if (finding.code == FindingCode::variant_mismatch || leaves_job_undone(finding)) add(finding);
+      if (finding.code == FindingCode::variant_mismatch || leaves_job_undone(finding)) {
+        add(finding);
+      } else if (finding.severity == Severity::error && !finding.gpus.empty()) {
+        // The original has this gap too, but it did not have the GPU in its name.
+        add(findings::as_warning(finding));
+      }
     }
     part.results = std::move(report.results);
   }
