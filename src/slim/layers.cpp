@@ -183,14 +183,14 @@ class LayerSlimmer {
     for (std::size_t index = 0; index < files_.size(); ++index) {
       File& file = files_[index];
       if (file.goes || !plan_.linkable().contains(file.path) || member_of(file).sparse) continue;
-      const Buffer content = editor_of(file).content(file.member);
-      const auto first = duplicates.add(
-          index, content.bytes().size(), [content] { return content; },
-          [&](std::size_t other) {
-            return files_[other].layer == file.layer &&
-                   editor_of(file).attributes(files_[other].member) ==
-                       editor_of(file).attributes(file.member);
-          });
+      const auto read = [this, index] {
+        return editor_of(files_[index]).content(files_[index].member);
+      };
+      const auto first = duplicates.add(index, read().bytes().size(), read, [&](std::size_t other) {
+        return files_[other].layer == file.layer &&
+               editor_of(file).attributes(files_[other].member) ==
+                   editor_of(file).attributes(file.member);
+      });
       if (!first) continue;
       editor_of(file).link(file.member, files_[*first].member);
       note_link(file.path, member_of(file).size, files_[*first].path, file.changes);

@@ -83,7 +83,7 @@ class FileLookUp {
       file = fates_.find(in_real_folder(path));
       if (file == fates_.end()) file = fates_.find(real_path(path));
     }
-    const archive::ListedFile gone{true};
+    archive::ListedFile gone{true};
     if (file == fates_.end())
       return would_be_removed_(path) && !exists(path) ? std::optional(gone) : std::nullopt;
     const auto status = status_of(file->first);

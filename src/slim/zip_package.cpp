@@ -131,13 +131,13 @@ class ZipSlimmer {
       return each.member && each.member->name.ends_with(".dist-info/variant.json") &&
              std::ranges::count(each.member->name, '/') == 1;
     });
-    if (variant == slimmed.end() || !variant->member) return;
+    if (variant == slimmed.end()) return;
     std::vector<Binary> binaries;
     for (const NewMember& each : slimmed) {
       for (const FileChange& change : each.changes)
         std::ranges::copy(change.binaries, std::back_inserter(binaries));
     }
-    const ZipMember member = *variant->member;
+    const ZipMember member = variant->member.value_or(ZipMember());
     const Buffer old = archive::unpack_zip_member(member, context_.work);
     const auto text = at_place(
         [&] { return member.name; },

@@ -69,11 +69,11 @@ def put_through(path: Path, order: tuple[str, ...]) -> None:
 
 
 def slim(gpuship: str, path: Path, output: Path) -> list[Path]:
-    """Returns the libraries that shrank, as they lie under `output`."""
+    """Returns the libraries that lost code, as they lie under `output`."""
     report = json.loads(
         output_of(gpuship, "slim", "--json", "--gpu=local", *FURTHER, path, "-o", output)
     )
-    shrank = [file for file in report["files"] if file["bytes_after"] < file["bytes_before"]]
+    shrank = [file for file in report["files"] if file["images_removed"] > 0]
     names = [Path(file["path"]).relative_to(path) for file in shrank]
     return [output / name for name in names if ".so" in name.name]
 

@@ -69,7 +69,7 @@ std::vector<std::string> costs_of(const slim::Options& cut, const Costs& costs,
   if (const std::string gpus = cut.gpus.empty() ? "" : costs.of(Costs::drops_of(cut));
       !gpus.empty())
     all.push_back(gpus);
-  if (!cut.gpus.empty() && !cut.keep_ptx)
+  if (!cut.gpus.empty() && !cut.keep_ptx && has_portable_code(report))
     all.emplace_back("no PTX for GPUs that are still to come");
   if (cut.compress) all.emplace_back("needs driver 550 or ROCm 6.2");
   if (cut.strip_host) all.emplace_back("no names in backtraces and profiles");

@@ -41,23 +41,23 @@ class WheelEditor {
 
   Splice with(const WheelIdentity& fresh) {
     const WheelIdentity old = identity();
-    std::string record = text_of("RECORD");
+    record_ = text_of("RECORD");
     if (fresh.variant && !old.variant) {
       ZipMember added = *own("METADATA");
       added.name = names_.emplace_back(stem_ + ".dist-info/variant.json");
       members_.insert(own("RECORD"), added);
-      record.insert(record.starts_with("\xEF\xBB\xBF") ? 3 : 0, fmt::format("{},,\n", added.name));
+      record_.insert(record_.starts_with("\xEF\xBB\xBF") ? 3 : 0,
+                     fmt::format("{},,\n", added.name));
     }
-    if (fresh.variant != old.variant) replace("variant.json", fresh.variant.value_or(""), record);
+    if (fresh.variant != old.variant) replace("variant.json", fresh.variant.value_or(""));
     const bool is_renamed = fresh.name != old.name || fresh.version != old.version;
-    if (is_renamed) replace("METADATA", metadata_for(old, fresh), record);
+    if (is_renamed) replace("METADATA", metadata_for(old, fresh));
     const RE2 own_folder(
         R"((?m)^((?:\xEF\xBB\xBF)?"?))" + RE2::QuoteMeta(stem_) + R"((\.(?:dist-info|data)/))",
         RE2::Latin1);
     const std::string renamed = "\\1" + (is_renamed ? fresh.stem() : stem_) + "\\2";
-    RE2::GlobalReplace(&record, own_folder, renamed);
-    std::string unused;
-    replace("RECORD", record, unused);
+    RE2::GlobalReplace(&record_, own_folder, renamed);
+    replace("RECORD", record_);
     for (ZipMember& member : members_) {
       if (!member.name.starts_with(stem_)) continue;
       RE2::Replace(&names_.emplace_back(member.name), own_folder, renamed);
@@ -76,10 +76,10 @@ class WheelEditor {
     return std::string(unpack_zip_member(*own(name), work_).bytes().text());
   }
 
-  void replace(std::string_view name, const std::string& text, std::string& record) {
+  void replace(std::string_view name, const std::string& text) {
     ZipMember& member = *own(name);
     member = with_content(member, Bytes(text), work_.workspace, spool_);
-    record = revise_record(record, [&](const std::string& path, std::string_view /*size*/) {
+    record_ = revise_record(record_, [&](const std::string& path, std::string_view /*size*/) {
       return path == member.name ? std::optional(hash_and_size(Bytes(text))) : std::nullopt;
     });
   }
@@ -116,6 +116,7 @@ class WheelEditor {
   std::vector<ZipMember> members_;
   const Work& work_;
   std::string stem_;
+  std::string record_;
   std::deque<std::string> names_;
   Spool spool_;
 };

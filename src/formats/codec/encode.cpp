@@ -100,7 +100,7 @@ std::uint64_t estimate_deflated(const Splice& data, Workspace& workspace) {
   const std::uint64_t samples = std::clamp(data.size() / kMiB, kFewestSamples, kMostSamples);
   double total = 0;
   for (std::uint64_t index = 0; index < samples; ++index) {
-    const std::uint64_t offset = data.size() / (2 * samples) * ((2 * index) + 1) - kWindow;
+    const std::uint64_t offset = (data.size() / (2 * samples) * ((2 * index) + 1)) - kWindow;
     // What comes before a sample makes it shorter, and must not count itself.
     total += static_cast<double>(deflated(offset, kWindow + kSample)) -
              static_cast<double>(deflated(offset, kWindow));
