@@ -69,10 +69,10 @@ void hold_properties(const python::Properties& properties, const Inventory& whee
 std::vector<Finding> check_variants(const Inventory& inventory, const catalog::Catalog& catalog) {
   std::vector<Finding> findings;
   for (const Package& wheel : inventory.packages) {
-    if (wheel.variant.empty()) continue;
+    if (!wheel.variant) continue;
     const std::string& path = wheel.files.front();
     try {
-      const python::WheelVariant variant = python::read_variant(wheel.variant);
+      const python::WheelVariant variant = python::read_variant(*wheel.variant);
       const auto name = python::read_file_name(base_name(path));
       if (name && name->label != variant.label)
         throw InputError("it has the label {}, and the file's name has {}", variant.label,

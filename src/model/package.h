@@ -42,7 +42,7 @@ struct Package {
   bool is_published = false;            // it is a file that came from a server
   std::vector<std::string> platforms;   // of its wheel's tags: "manylinux_2_28_x86_64"
   std::vector<std::string> lost_files;  // the names of libraries that it lists and that are gone
-  std::string variant;                  // the text of a wheel's variant.json
+  std::optional<std::string> variant;   // the text of a wheel's variant.json
 
   // "torch 2.8.0".
   std::string title() const { return version.empty() ? name : name + " " + version; }

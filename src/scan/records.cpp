@@ -165,7 +165,7 @@ class RecordReader {
       if (next->first.ends_with("/METADATA"))
         archive::read_python_metadata(next->second->read().bytes(), package);
       if (next->first.ends_with("/variant.json"))
-        package.variant = next->second->read().bytes().text();
+        package.variant = std::string(next->second->read().bytes().text());
     }
     return package;
   }

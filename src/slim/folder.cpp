@@ -125,7 +125,10 @@ void FolderWork::find_duplicates() {
     job.first = duplicates.add(
         index, size - job.saved,
         [&job] { return job.staged ? job.staged->read_back() : content_of(job.names.front()); },
-        [&](std::size_t other) { return have_same_attributes(path, jobs_[other].names.front()); });
+        [&](std::size_t other) {
+          const std::string& first = jobs_[other].names.front();
+          return plan_.may_link(path, first) && have_same_attributes(path, first);
+        });
     if (!job.first) continue;
     note_link(path, size, jobs_[*job.first].names.front(), job.changes);
     job.staged.reset();

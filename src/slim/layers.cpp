@@ -187,7 +187,7 @@ class LayerSlimmer {
         return editor_of(files_[index]).content(files_[index].member);
       };
       const auto first = duplicates.add(index, read().bytes().size(), read, [&](std::size_t other) {
-        return files_[other].layer == file.layer &&
+        return files_[other].layer == file.layer && plan_.may_link(file.path, files_[other].path) &&
                editor_of(file).attributes(files_[other].member) ==
                    editor_of(file).attributes(file.member);
       });

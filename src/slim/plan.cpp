@@ -55,16 +55,13 @@ Plan::Plan(const Inventory& inventory, const Options& options)
   const auto open = [&](std::string_view path) {
     for (const std::string_view level : NestedPath(path).levels()) to_open_.emplace(level);
   };
-  std::set<std::string_view> code;
   for (const Binary& binary : inventory.binaries) {
-    code.insert(binary.archive.empty() ? binary.path : binary.archive);
     if (!options.cuts_gpu_code()) continue;
     open(binary.path);
     for (const std::string_view level : NestedPath(binary.path).levels())
       with_gpu_code_.emplace(level);
   }
   for (const Loadable& file : inventory.loadables) {
-    code.insert(file.path);
     if (options.strip_host && file.symbol_bytes > 0) open(file.path);
   }
   for (const std::string& path : unneeded_) {
@@ -76,10 +73,28 @@ Plan::Plan(const Inventory& inventory, const Options& options)
   }
   for (const InstalledFile& file : inventory.files) {
     if (file.path != input() && drops(name_of(file.path))) dropped_.insert(file.path);
-    if (file.bytes >= kSmallestToLink && (code.contains(file.path) || !file.package.empty()))
-      linkable_.insert(file.path);
   }
   refuse_linked_drops();
+  find_linkable();
+}
+
+void Plan::find_linkable() {
+  std::set<std::string_view> judged;  // the verdict of their package rests on these
+  std::map<std::string_view, PythonUse::Kind> uses;
+  for (const Binary& binary : inventory_.binaries)
+    judged.insert(binary.archive.empty() ? binary.path : binary.archive);
+  for (const Loadable& file : inventory_.loadables) {
+    uses[file.path] = file.use.kind;
+    if (file.compiler) judged.insert(file.path);
+  }
+  for (const InstalledFile& file : inventory_.files) {
+    const bool is_judged = judged.contains(file.path);
+    if (file.bytes < kSmallestToLink ||
+        (!is_judged && !uses.contains(file.path) && file.package.empty()))
+      continue;
+    linkable_.insert(file.path);
+    standings_[file.path] = {is_judged ? std::string_view(file.package) : "", uses[file.path]};
+  }
 }
 
 std::string_view Plan::name_of(std::string_view path) const {

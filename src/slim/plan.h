@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -23,6 +24,10 @@ class Plan {
   bool has_code_to_cut(std::string_view path) const { return with_gpu_code_.contains(path); }
   // Large, and never written to once it is installed.
   const std::set<std::string, std::less<>>& linkable() const { return linkable_; }
+  // `check` sees a file under one of its names, so both must give it the same standing.
+  bool may_link(const std::string& one, const std::string& other) const {
+    return standings_.at(one) == standings_.at(other);
+  }
 
   bool is_nvidias(std::string_view path, const catalog::Catalog& catalog) const;
 
@@ -42,6 +47,7 @@ class Plan {
   bool is_dropped(std::string_view path) const;
   bool has_stand_in(const Loadable& library, const std::string& needed, const Loadable& user) const;
   void refuse_linked_drops() const;
+  void find_linkable();
 
   const Inventory& inventory_;
   std::string input_;
@@ -49,6 +55,7 @@ class Plan {
   std::set<std::string, std::less<>> with_gpu_code_;
   std::set<std::string, std::less<>> to_open_;
   std::set<std::string, std::less<>> linkable_;
+  std::map<std::string, std::pair<std::string_view, PythonUse::Kind>> standings_;
   std::set<std::string, std::less<>> unneeded_;
   std::set<std::string, std::less<>> emptied_;
   std::set<std::string_view> dropped_;

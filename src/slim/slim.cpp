@@ -227,7 +227,7 @@ Report slim(const Inventory& inventory, const Request& request, const Outputs& o
             Progress& progress) {
   Options widened = options;
   if (std::ranges::any_of(inventory.packages,
-                          [](const Package& each) { return !each.variant.empty(); }))
+                          [](const Package& each) { return each.variant.has_value(); }))
     widened.gpus = with_implied_gpus(options.gpus, inventory, catalog);
   // It outlives the slimmer, whose staged files must go before a signal ends the process.
   std::optional<DeferredInterruption> interruption;

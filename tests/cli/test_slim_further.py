@@ -5,10 +5,10 @@ import shutil
 import zipfile
 
 import pytest
-from environments import code, conda_install, install, wheel
+from environments import EVERYWHERE, code, conda_install, install, wheel
 from hip import aks2, code_object, hip
 from packages import saved, zipped, zstd
-from program import run, run_json
+from program import Checked, run, run_json
 from slimming import held, quiet, registered, runtime, slim
 from toolchain import VENV, cubin, library, make, shared, source, unit
 
@@ -231,8 +231,9 @@ def test_equal_files_become_links_where_that_is_safe(in_place, tmp_path):
             "small.so": code("small.so"),
         }
         conda_install(root, name, {f"{name}/{path}": content for path, content in files.items()})
+        conda_install(root, f"{name}-more", {f"{name}/liblarge.so.{n}": large for n in (1, 2)})
         saved(root, f"{name}/users.db", data)
-    (root / "c/liblarge.so").chmod(0o700)
+    (root / "c/liblarge.so.2").chmod(0o700)
     result = root if in_place else tmp_path / "out"
     dry = run_json("slim", root, "--gpu=h100", "--dry-run")[1]
     report = run_json(
@@ -240,11 +241,12 @@ def test_equal_files_become_links_where_that_is_safe(in_place, tmp_path):
     )[1]
     files = {str(p.relative_to(result)): p.stat() for p in result.rglob("*") if p.is_file()}
     assert {name: s.st_nlink for name, s in files.items() if s.st_nlink > 1} == {
-        "a/liblarge.so": 2, "b/liblarge.so": 2, "a/table": 3, "b/table": 3, "c/table": 3,
+        "a/liblarge.so.1": 2, "a/liblarge.so.2": 2, "b/liblarge.so.1": 2, "b/liblarge.so.2": 2,
+        "a/table": 3, "b/table": 3, "c/table": 3,
     }  # fmt: skip
     on_disk = sum({status.st_ino: status.st_size for status in files.values()}.values())
     assert dry["bytes_after"] == report["bytes_after"] == on_disk
-    assert held(result / "b/liblarge.so") == ["sm_90"]
+    assert held(result / "b/liblarge.so.2") == ["sm_90"]
 
 
 @pytest.mark.parametrize("form", ["folder", "wheel"])
@@ -278,3 +280,23 @@ def test_nothing_is_left_of_another_chips_kernels(form, tmp_path):
     slim(tmp_path / "in", output, "--gpu", "mi300x")
     assert {str(p.relative_to(output)) for p in output.rglob("*") if p.is_file()} == set(kept)
     assert list(output.rglob("*gfx90a*")) == []
+
+
+@pytest.mark.parametrize("way", ["loads", "links"])
+def test_links_hide_no_fault_from_check(way, tmp_path):
+    """A scan sees a file under one of its names, and here only the other is required."""
+    old = code("libold.so", "sm_80", text="char ballast[1 << 20] = {1};")
+    healthy = {"__init__.py": "from . import _C\n", "libold.so": old}
+    first = healthy | {"_C.so": code("_C.so"), "x.py": "def f():\n    CDLL('libold.so')"}
+    second = healthy | {"_C.so": code("_C.so", EVERYWHERE, *[old] * (way == "links"))}
+    second["__init__.py"] += "CDLL('libold.so')\n" * (way == "loads")
+    for name, files in (("a", first), ("b", second)):
+        install(tmp_path, name, {f"{name}/{path}": content for path, content in files.items()})
+
+    def verdicts():
+        result = Checked(tmp_path, "h100").result
+        return result["verdict"], {each["name"]: each["verdict"] for each in result["packages"]}
+
+    before = verdicts()
+    assert run("slim", tmp_path, "--in-place", "--strip-host").returncode == 0
+    assert verdicts() == before == ("partial", {"a": "native", "b": "partial"})

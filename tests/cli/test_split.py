@@ -217,6 +217,7 @@ def variant(architectures, bound="13.0", label="gpu", schema="peps/825/v0.1.1"):
         (variant("90_real", schema="v1.0.0"), "newer than this gpuship"),
         ('{"variants": {"gpu": {"nvidia": 1}}}', "malformed"),
         ("{", "no JSON"),
+        ("", "no JSON"),
     ],
 )
 def test_check_holds_variant_json_against_the_binaries(text, said, tmp_path):
