@@ -30,12 +30,22 @@ std::string clean_pattern(std::string_view typed, std::string_view input) {
 
 // As in .gitignore: a run of whole names anywhere in the path, or at its start after a slash.
 bool names_it(std::string_view pattern, std::string_view name) {
-  const bool from_root = strip_prefix(pattern, "/");
-  const std::vector<std::string_view> wanted = split(pattern, "/");
   const std::vector<std::string_view> names = split(name, "/");
-  const auto run = std::ranges::search(
-      names, wanted, [](auto each, auto glob) { return matches_glob(glob, each); });
-  return !run.empty() && (!from_root || run.begin() == names.begin());
+  // Whether the pattern so far can end before each of the names.
+  std::vector<bool> reached(names.size() + 1, !pattern.starts_with('/'));
+  reached.front() = true;
+  const std::vector<std::string_view> globs = split(pattern, "/");
+  for (const std::string_view& glob : globs) {
+    const bool any_folders = glob == "**" && &glob != &globs.back();
+    std::vector<bool> next(reached.size());
+    for (std::size_t index = 0; index < next.size(); ++index) {
+      next[index] = any_folders
+                        ? reached[index] || (index > 0 && next[index - 1])
+                        : index > 0 && reached[index - 1] && matches_glob(glob, names[index - 1]);
+    }
+    reached = std::move(next);
+  }
+  return !globs.empty() && std::ranges::count(reached, true) > 0;
 }
 
 bool is_called(const Loadable& library, std::string_view needed) {

@@ -199,6 +199,27 @@ def test_a_copy_may_go_if_the_loader_finds_another_first(tmp_path):
     assert codes == [2, 0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "gone"),
+    [
+        ("x.a", "x.a a/x.a a/b/x.a"),
+        ("/x.a", "x.a"),
+        ("./a/*.a", "a/x.a"),
+        ("a/**/*.a", "a/x.a a/b/x.a"),
+        ("**/b", "a/b/x.a"),
+        (" a/ ", "a/x.a a/b/x.a"),
+        ("in/a/b/**", "a/b/x.a"),
+        ("x", ""),
+        ("/", ""),
+    ],
+)
+def test_what_a_pattern_names(pattern, gone, tmp_path):
+    for name in ("x.a", "a/x.a", "a/b/x.a"):
+        saved(tmp_path, f"in/{name}", b"!<arch>\n")
+    report = run_json("slim", "in", "--dry-run", "--drop", pattern, cwd=tmp_path)[1]
+    assert {file["path"] for file in report["files"]} == {f"in/{name}" for name in gone.split()}
+
+
 def test_doubtful_drops_are_warnings(tmp_path):
     site = environment(tmp_path)
     flags = ["--drop", "libnamed.so", "--drop", "libnaemd.so", "--drop", "METADATA", "--strict"]
