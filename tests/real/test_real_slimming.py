@@ -55,7 +55,11 @@ def test_micromamba_installs_a_slimmed_package(tmp_path):
     assert report["bytes_after"] < report["bytes_before"] / 3
     command = ["micromamba", "create", "-qy", "--offline", "--no-deps", "-p", tmp_path / "env"]
     settings = {"CONDA_PKGS_DIRS": str(tmp_path / "packages"), "MAMBA_EXTRA_SAFETY_CHECKS": "true"}
-    command += ["--safety-checks", "enabled", report["output"]]
+    # It then verifies each file's hash, and wants that of the package too.
+    output = tmp_path / path.name
+    address = f"{output.as_uri()}#{hashlib.md5(output.read_bytes()).hexdigest()}"
+    (tmp_path / "explicit.txt").write_text(f"@EXPLICIT\n{address}\n")
+    command += ["--safety-checks", "enabled", "-f", tmp_path / "explicit.txt"]
     subprocess.run(command, env=os.environ | settings, check=True)
     assert set(held(tmp_path / "env")) == {"sm_90"}
     assert run_json("slim", tmp_path / "env", "--in-place", "--compress", "zstd:19")[0] == 0
