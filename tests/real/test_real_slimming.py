@@ -61,7 +61,7 @@ def test_micromamba_installs_a_slimmed_package(tmp_path):
     (tmp_path / "explicit.txt").write_text(f"@EXPLICIT\n{address}\n")
     command += ["--safety-checks", "enabled", "-f", tmp_path / "explicit.txt"]
     subprocess.run(command, env=os.environ | settings, check=True)
-    assert set(held(tmp_path / "env")) == {"sm_90"}
+    assert set(held(tmp_path / "env")) == {"sm_90a"}
     assert run_json("slim", tmp_path / "env", "--in-place", "--compress", "zstd:19")[0] == 0
     [record] = (tmp_path / "env/conda-meta").glob("libxgboost*.json")
     for entry in json.loads(record.read_text())["paths_data"]["paths"]:
