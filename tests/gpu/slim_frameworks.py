@@ -23,7 +23,7 @@ LIBRARIES = {
 def results_of(framework: str) -> dict[str, Any]:
     host = importlib.import_module("numpy")
     arrays = importlib.import_module("jax.numpy" if framework == "jax" else "cupy")
-    results = {}
+    results: dict[str, Any] = {}
     for kind in ("float32", "complex64"):
         x = arrays.asarray(host.random.default_rng(1).normal(size=(300, 300)).astype(kind))
         positive = x @ x.conj().T + 300 * arrays.eye(300, dtype=kind)
