@@ -11,10 +11,18 @@ constexpr std::string_view kIntoArchive = "!";
 constexpr std::string_view kSeparators = "/!";
 constexpr std::size_t kNowhere = std::string_view::npos;
 
+// The "!" of a Python version, as in "pkg-1!2.0-py3-none-any.whl".
+bool is_epoch(std::string_view text, std::size_t mark) {
+  const std::size_t dash = text.substr(0, mark).find_last_not_of("0123456789");
+  return dash != kNowhere && dash + 1 < mark && text[dash] == '-' && mark + 1 < text.size() &&
+         is_digit(text[mark + 1]);
+}
+
 // Many times as fast as find_last_of, which searches the set for each character.
 std::size_t last_separator(std::string_view text) {
   std::size_t end = text.size();
-  while (end > 0 && text[end - 1] != '/' && text[end - 1] != '!') --end;
+  while (end > 0 && text[end - 1] != '/' && (text[end - 1] != '!' || is_epoch(text, end - 1)))
+    --end;
   return end - 1;
 }
 

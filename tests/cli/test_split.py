@@ -183,8 +183,9 @@ def test_a_set_passes_if_each_gpu_has_a_wheel(tmp_path):
     assert run("check", *wheels, "--any").returncode == 2
 
 
-def test_a_wheel_for_another_python_or_one_that_is_unreadable_fails_the_set(tmp_path):
-    split(built(tmp_path), tmp_path / "dist", "--gpu=a100", "--gpu=h100")
+@pytest.mark.parametrize("version", ["1.0", "1!2.0"])
+def test_a_wheel_for_another_python_or_one_that_is_unreadable_fails_the_set(tmp_path, version):
+    split(built(tmp_path, version=version), tmp_path / "dist", "--gpu=a100", "--gpu=h100")
     first = min((tmp_path / "dist").iterdir())
     other = saved(tmp_path, first.name.replace("py3-none", "cp312-cp312"), first.read_bytes())
     assert Checked(tmp_path / "dist", "a100,h100", other, "--any").exit_code == 1

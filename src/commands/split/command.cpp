@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/nested_path.h"
 #include "commands/console.h"
 #include "commands/gate.h"
 #include "commands/slim_flags.h"
@@ -58,7 +59,7 @@ Request request_of(const Flags& flags, const catalog::Catalog& catalog) {
   if (!is_file(flags.wheel))
     throw CommandError("{}: {}", flags.wheel,
                        exists(flags.wheel) ? "it is no wheel" : "nothing is there");
-  if (const auto name = python::read_file_name(file_name(flags.wheel)); !name || !name->is_wheel)
+  if (const auto name = python::read_file_name(base_name(flags.wheel)); !name || !name->is_wheel)
     throw CommandError("{} is not named like a wheel, as in NAME-1.0-py3-none-linux_x86_64.whl",
                        flags.wheel);
   return request;

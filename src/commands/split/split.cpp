@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/nested_path.h"
 #include "base/temporary_name.h"
 #include "base/text.h"
 #include "compat/variant.h"
@@ -72,7 +73,7 @@ class Splitter {
     if (request_.mark == Mark::name) identity.name += "-" + replace_all(part.label, ".", "-");
     if (request_.mark == Mark::local)
       identity.version += (contains(identity.version, "+") ? "." : "+") + part.label;
-    std::string_view old = file_name(inventory_.artifact);
+    std::string_view old = base_name(inventory_.artifact);
     strip_suffix(old, ".whl");
     std::vector<std::string_view> fields = split(old, "-");
     if (request_.mark == Mark::variant && !label_in_name().empty()) fields.pop_back();
@@ -88,7 +89,7 @@ class Splitter {
   }
 
   std::string label_in_name() const {
-    const auto file = python::read_file_name(file_name(inventory_.artifact));
+    const auto file = python::read_file_name(base_name(inventory_.artifact));
     return file ? file->label : "";
   }
 

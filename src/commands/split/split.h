@@ -46,11 +46,6 @@ struct Request {
   bool dry_run = false;
 };
 
-// A wheel's name can have a "!", which base_name takes for the end of an archive's.
-inline std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 // No wheel gets its name before all have been judged. Throws CommandError and InputError.
 Report split_wheel(const Inventory& inventory, const Request& request, const slim::Options& options,
                    const Outputs& outputs, const catalog::Catalog& catalog, ThreadPool& pool,
