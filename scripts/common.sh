@@ -14,6 +14,7 @@ build_packages=(
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3 python3-venv ca-certificates
   cpio openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm skopeo umoci zstd
+  autoconf automake cargo gcc-12-locales libc-l10n meson
 )
 # ptxas and fatbinary of other releases, each in a folder of its own since their files collide.
 other_toolkits=(nvidia-cuda-nvcc-cu11==11.8.89 nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-nvcc==13.5.37)

@@ -321,10 +321,14 @@ def test_each_rule_gets_its_examples(tmp_path):
 
     rules = [
         r
-        for path in (ROOT / "data/triage").glob("*.toml")
+        for path in (ROOT / "data/triage").glob("[0-9]*.toml")
         for r in tomllib.loads(path.read_text())["rule"]
     ]
-    causes = [r for r in rules if "class" in r and "example" in r and r.get("role") != "hint"]
+    causes = [
+        r
+        for r in rules
+        if "class" in r and "example" in r and r.get("role") not in ("hint", "meaning")
+    ]
     for rule in causes:
         example = rule["example"]
         (tmp_path / f"{rule['id']}.log").write_text(

@@ -1,51 +1,31 @@
 """`triage` on the output of real builds that are broken on purpose."""
 
-import subprocess
 import sys
-from dataclasses import dataclass
 
 import pytest
-from program import run_json
-from toolchain import CUDA, NVCC, VENV, cached, ptx, tool
+from broken_builds import (
+    KERNEL,
+    MAKE,
+    NINJA,
+    PYTEST,
+    Broken,
+    assert_explained,
+    backend,
+    cmake,
+    cuda,
+    nvcc,
+    triaged,
+)
+from toolchain import NVCC, VENV, ptx, tool
 
-PROJECT = "cmake_minimum_required(VERSION 3.24)\nproject(a {})\n"
-KERNEL = "__global__ void k(int* p) {{ int unused; {} }}\n"
-NINJA = "cmake -GNinja -B b . && cmake --build b"
-MAKE = "cmake -B b . && cmake --build b -j2"
 PIP = f"{sys.executable} -m pip wheel --no-index --no-deps --no-build-isolation ."
-PYTEST = f"{VENV}/bin/pytest -p no:cacheprovider --color=yes"
 GTEST = (
     '#include <gtest/gtest.h>\nTEST(A, Fine) {{ puts("error: expected"); }}\nTEST(A, B) {{ {} }}\n'
 )
-BACKEND = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-
-
-@dataclass
-class Broken:
-    command: str
-    files: dict
-    cause: str
-    kind: str
-    target: str = ""
-
-
-def cmake(language, body, **files):
-    named = {name.replace("_", "."): text for name, text in files.items()}
-    return {"CMakeLists.txt": PROJECT.format(language) + body, **named}
-
-
-def cuda(body, code, **files):
-    return cmake("CUDA", "add_library(a SHARED a.cu)\n" + body, a_cu=code, **files)
-
-
-def nvcc(flags, code, cause, kind):
-    return Broken(f"{NVCC} {flags} a.cu", {"a.cu": code}, cause, kind)
 
 
 def pip(build, cause, kind, **files):
-    backend = f"import subprocess\ndef build_wheel(*_, **__):\n    {build}\n"
-    named = {name.replace("_", "."): text for name, text in files.items()}
-    return Broken(PIP, {"pyproject.toml": BACKEND, "backend.py": backend, **named}, cause, kind)
+    return Broken(PIP, backend(build, **files), cause, kind)
 
 
 RDC = 'set_target_properties(a PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES "80;90")'
@@ -243,35 +223,14 @@ CASES = {
 }
 
 
-def log_of(case):
-    def produce(path):
-        folder = path.parent / "project"
-        folder.mkdir()
-        for name, text in case.files.items():
-            (folder / name).write_text(text + "\n")
-        script = f"export CUDACXX={NVCC} CUDAFLAGS=-L{CUDA}/lib\n{case.command}"
-        with path.open("w") as log:
-            done = subprocess.run(
-                ["bash", "-c", script], cwd=folder, stdout=log, stderr=log, check=False
-            )
-        assert done.returncode != 0
-
-    return cached("build.log", (case.command, case.files), produce)
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_a_broken_build(name):
-    case = CASES[name]
-    code, document = run_json("triage", log_of(case))
-    [log] = document["logs"]
-    assert case.cause in log["cause"]["text"], log_of(case).read_text()
-    assert (code, log["class"], log["retry"]) == (0, case.kind, case.kind == "flaky")
-    assert case.target in (log["cause"]["target"] or "")
+    assert_explained(CASES[name])
 
 
 def test_gpu_causes_lead_to_our_other_commands():
     def next_step(name):
-        return run_json("triage", log_of(CASES[name]))[1]["logs"][0]["next"]
+        return triaged(CASES[name])["next"]
 
     assert "gpuship plan" in next_step("old target")
     assert "gpuship link OBJECTS ARCHIVES --arch sm_90" in next_step("device link")
@@ -279,6 +238,6 @@ def test_gpu_causes_lead_to_our_other_commands():
 
 
 def test_a_template_backtrace_is_one_line_of_the_context():
-    [log] = run_json("triage", log_of(CASES["template"]))[1]["logs"]
+    log = triaged(CASES["template"])
     [before] = [each for each in log["context"] if "required from here" in each["text"]]
     assert before["lines"] >= 3 and len(log["context"]) <= 8

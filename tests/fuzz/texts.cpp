@@ -102,7 +102,7 @@ bool logs(Bytes input) {
   std::vector<triage::Trace> traces;
   accepted([&] {
     for (const triage::Log& log : triage::find_logs(as_file(input), kLimits))
-      traces.push_back(triage::read_log(log, rules, kLimits, true));
+      traces.push_back(triage::read_log(log, {rules, kLimits, true}));
   });
   if (traces.empty()) return false;
   render_all(triage::formats(), {triage::diagnose(traces, traces, false)});

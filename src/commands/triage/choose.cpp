@@ -11,39 +11,21 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.h"
+#include "commands/triage/likeliest.h"
+
 namespace gpuship::triage {
 namespace {
 
-using Events = std::vector<const Event*>;
-
-// Further from the failure than this, a line that might be a cause has probably been survived.
-constexpr std::uint64_t kNearLines = 150;
 constexpr std::size_t kMostFailures = 200;
 
-template <typename Test>
-const Event* first_of(const Events& events, const Test& test) {
-  const auto found = std::ranges::find_if(events, [&](const Event* each) { return test(*each); });
-  return found == events.end() ? nullptr : *found;
+bool is_test_summary(const Event& event) {
+  return event.role == Role::wrapper && event.rule->block == Block::test;
 }
 
-template <typename Test>
-Events all_of(const Events& events, const Test& test) {
-  Events chosen;
-  std::ranges::copy_if(events, std::back_inserter(chosen),
-                       [&](const Event* each) { return test(*each); });
-  return chosen;
-}
-
-bool is_error(const Event& event) {
-  return event.role == Role::error || event.role == Role::test_failed;
-}
-
-bool is_cause(const Event& event) {
-  return !is_consequence(event.role) && !event.victim;
-}
-
-bool is_guess(const Event& event) {
-  return event.rule->id == "last-output";
+// The file that a diagnostic starts with, without its folders.
+std::string source_of(const Event& event) {
+  return event.signature.substr(0, event.signature.find_first_of(":("));
 }
 
 class Chooser {
@@ -61,17 +43,15 @@ class Chooser {
     Choice choice;
     const Events events = in_failed_step();
     if (!trace_.ended_well) choice.failures = failures_in(events);
-    const bool explained = !choice.failures.empty() &&
-                           choice.failures.front().event->role <= Role::error &&
-                           !is_guess(*choice.failures.front().event);
     // A test that passed at last is the cause only where nothing else is.
     const Event* retried =
         first_of(survived_, [&](const Event& each) { return each.certain && passed_later(each); });
-    const bool only_tests =
-        choice.failures.empty() ||
-        (!explained && choice.failures.front().event->role != Role::test_failed);
-    if (retried != nullptr && only_tests &&
-        (choice.failures.empty() || retried->step == choice.failures.front().event->step))
+    const Event* other = choice.failures.empty() ? nullptr : choice.failures.front().event;
+    const bool bare =
+        other != nullptr &&
+        (other->rule->id == "last-output" ||
+         (is_consequence(other->role) && other->role != Role::cancel && !other->rule->names_class));
+    if (retried != nullptr && (other == nullptr || (bare && retried->step == other->step)))
       choice.failures = {{retried, nullptr, "", true}};
     if (choice.failures.empty()) return {.survived = all_of(survived_, is_error)};
 
@@ -111,16 +91,22 @@ class Chooser {
     const auto strength = [&](const Step* step) {
       Role best = Role::weak;
       for (const Event* each : in(step)) {
-        if (is_cause(*each) && each->rule->kind != Class::unknown)
+        if (is_cause(*each) && each->meaning->kind != Class::unknown)
           best = std::max(best, std::min(each->role, Role::suspect));
       }
       return best;
     };
+    const auto has_cause = [&](const Step* step) {
+      return first_of(in(step), [](const Event& each) {
+               return is_cause(each) && !is_guess(each);
+             }) != nullptr;
+    };
     const Step* chosen = nullptr;
     for (const std::shared_ptr<Step>& step : trace_.failed_steps) {
       const bool went_on = chosen != nullptr && step->passed_before > chosen->passed_before;
-      if (chosen == nullptr || (!step->tidies_up && strength(step.get()) > Role::weak &&
-                                (went_on || strength(chosen) == Role::weak)))
+      if (chosen == nullptr ||
+          (!chosen->decisive && !step->tidies_up && strength(step.get()) > Role::weak &&
+           (went_on || !has_cause(chosen))))
         chosen = step.get();
     }
     if (chosen != nullptr) return in(chosen);
@@ -139,90 +125,78 @@ class Chooser {
     std::map<std::uint64_t, std::uint64_t> gave_up;
     std::set<std::uint64_t> with_headings;
     for (const Event* each : events) {
-      if (each->role == Role::wrapper)
+      if (each->role == Role::wrapper || each->role == Role::summary)
         gave_up[each->epoch] = std::max(gave_up[each->epoch], each->last_line);
       if (each->rule->block == Block::ninja) with_headings.insert(each->epoch);
     }
-    return all_of(events, [&](const Event& each) {
-      if (!is_cause(each) || !is_error(each)) return false;
-      return each.certain ||
-             (gave_up[each.epoch] > each.line && !with_headings.contains(each.epoch));
+    const bool tests_failed = first_of(events, is_test_summary) != nullptr;
+    const Events confirmed = all_of(events, [&](const Event& each) {
+      if (!is_cause(each)) return false;
+      if (each.rule->block == Block::report && !each.certain) return tests_failed;
+      return is_error(each) && (each.certain || (gave_up[each.epoch] > each.line &&
+                                                 !with_headings.contains(each.epoch)));
+    });
+    return without_probes(confirmed, events);
+  }
+
+  // A build script tries the compiler out, and goes on whatever that says. So an error is a probe's
+  // if other work began, and failed, before any build tool gave up. A parallel make does go on, but
+  // it names what failed.
+  static Events without_probes(const Events& confirmed, const Events& events) {
+    if (confirmed.empty()) return {};
+    const Event* stop = first_of(events, [&](const Event& each) {
+      return each.role >= Role::wrapper && is_consequence(each.role) &&
+             each.line > confirmed.front()->line;
+    });
+    const Events later = all_of(events, [&](const Event& each) {
+      return is_cause(each) && (each.role == Role::error || each.uncaught) &&
+             !each.meaning->aftermath && !each.tidying &&
+             (stop == nullptr || each.line < stop->line);
+    });
+    if (later.empty()) return confirmed;
+    const Events targets = all_of(events, [](const Event& each) {
+      return each.role == Role::wrapper && !each.target.empty();
+    });
+    const auto is_named = [&](const Event& error) {
+      const std::string file = source_of(error);
+      return first_of(targets, [&](const Event& each) {
+               return contains(each.target, file.substr(0, file.rfind('.') + 1));
+             }) != nullptr;
+    };
+    const Event& last = *later.back();
+    if (!targets.empty() && !is_named(last)) return confirmed;
+    return all_of(confirmed, [&](const Event& each) {
+      return each.certain || each.work >= last.work || contains(source_of(each), ".h") ||
+             is_named(each);
     });
   }
 
   static Failure refined(const Event& event, const Events& events) {
-    Failure failure{&event, nullptr, event.target};
-    if (!event.vague) return failure;
+    const bool is_report = event.rule->block == Block::report;
     const std::string test = event.role == Role::test_failed ? test_key(event.test) : "";
-    const Events inner = all_of(events, [&](const Event& each) {
-      const bool in_block =
-          event.block != 0 && each.block == event.block && each.line >= event.line;
-      return &each != &event && is_cause(each) && !is_guess(each) &&
-             (in_block ||
-              (!test.empty() && each.role != Role::weak && test_key(each.test) == test));
-    });
-    const auto rank = [](const Event* each) {
-      if (each->role == Role::test_failed) return 0;
-      if (each->vague) return each->heading ? 1 : 2;
-      return each->role == Role::weak ? 1 : 3 + (each->certain && !each->test.empty() ? 1 : 0);
-    };
-    const auto best = std::ranges::max_element(inner, {}, rank);
-    if (best == inner.end() || rank(*best) == 0) return failure;
+    const Events inner =
+        !event.vague && !is_report ? Events() : all_of(events, [&](const Event& each) {
+          const bool in_block =
+              event.block != 0 && each.block == event.block && each.line >= event.line;
+          return &each != &event && is_cause(each) && each.role != Role::test_failed &&
+                 (!is_guess(each) || event.rule->block == Block::ninja) &&
+                 (in_block ||
+                  (!test.empty() && each.role != Role::weak && test_key(each.test) == test));
+        });
+    const Event* best = most_telling(inner);
+    if (best != nullptr && is_report && best->vague) best = nullptr;
     const Event* telling = first_of(inner, [](const Event& each) {
-      return each.vague && each.rule->kind == Class::environment;
+      return each.heading && each.rule->kind == Class::environment;
     });
-    return {*best, telling != nullptr ? telling : &event, event.target};
-  }
-
-  // The first telling line of the last cluster before the job gave up.
-  const Event* nearest(const Events& events, const Event* stop, Role least) const {
-    const std::uint64_t end = stop != nullptr ? stop->line : trace_.lines + 1;
-    const Events possible = all_of(events, [&](const Event& each) {
-      const bool near = each.last_line + kNearLines >= end || each.role == Role::error ||
-                        (stop != nullptr && each.cluster == stop->cluster);
-      return is_cause(each) && !is_guess(each) && each.role >= least && each.line < end && near;
-    });
-    if (possible.empty()) return nullptr;
-    const std::uint64_t cluster = std::ranges::max(possible, {}, &Event::last_line)->cluster;
-    const Events last = all_of(events, [&](const Event& each) {
-      return each.cluster == cluster && is_cause(each) && !is_guess(each) && each.role >= least;
-    });
-    const Event* best =
-        first_of(last, [](const Event& each) { return each.rule->kind > Class::change; });
-    const Event* first = last.front();
-    if (best == nullptr || is_error(*first)) best = first;
-    // A loop of retries repeats it.
-    return first_of(events, [&](const Event& each) {
-      return each.signature == best->signature && is_cause(each);
-    });
-  }
-
-  const Event* likeliest(const Events& events) const {
-    const Event* stop = first_of(events, [](const Event& each) {
-      return each.role > Role::banner && is_consequence(each.role);
-    });
-    const auto after = [&](Role least) {
-      return first_of(events, [&](const Event& each) {
-        return stop != nullptr && each.line > stop->line && is_cause(each) && !is_guess(each) &&
-               each.role >= least && (stop->role == Role::wrapper || each.line < stop->line + 4);
-      });
-    };
-    if (stop != nullptr && stop->role == Role::cancel) {
-      const Event* before = nearest(events, stop, Role::suspect);
-      return before != nullptr && before->cluster == stop->cluster ? before : stop;
-    }
-    // A tool may print its own failure before the output of what it ran.
-    for (const Event* each : {nearest(events, stop, Role::suspect), after(Role::error),
-                              nearest(events, stop, Role::weak), after(Role::suspect)}) {
-      if (each != nullptr) return each;
-    }
-    if (stop != nullptr && (stop->role == Role::wrapper || stop->rule->kind != Class::unknown))
-      return stop;
-    const Event* guess = first_of(events, is_guess);
-    if (guess != nullptr) return guess;
-    return stop != nullptr
-               ? stop
-               : first_of(events, [](const Event& each) { return each.role == Role::banner; });
+    const Event& origin = origin_of(best != nullptr ? *best : event, events);
+    if (&origin == &event) return {&event, nullptr, event.target};
+    // A tool that only passes a failure on does not know whose it is.
+    const bool inside = &origin == best || !event.test.empty();
+    return {&origin,
+            !inside              ? nullptr
+            : telling != nullptr ? telling
+                                 : &event,
+            inside ? event.target : origin.target};
   }
 
   static void name_target(Failure& failure, const Events& events) {
@@ -232,8 +206,7 @@ class Chooser {
              each.last_line >= failure.event->line && each.epoch == failure.event->epoch;
     });
     // In a parallel build the next one to fail may be another's.
-    const std::string file =
-        failure.event->signature.substr(0, failure.event->signature.find_first_of(":("));
+    const std::string file = source_of(*failure.event);
     const Event* own = first_of(
         named, [&](const Event& each) { return each.target.find(file) != std::string::npos; });
     if (!named.empty()) failure.target = (own != nullptr ? own : named.front())->target;
@@ -253,8 +226,21 @@ class Chooser {
       if (seen.insert(test.empty() ? failure.event->signature : test_key(test)).second)
         failures.push_back(failure);
     }
+    // Some runners mark a failed test as they go, and give its report at the end.
+    std::ranges::stable_partition(failures, [](const Failure& each) {
+      return each.event->rule->block != Block::report || each.event->certain;
+    });
+    if (!failures.empty() && failures.front().event->role == Role::weak &&
+        failures.front().heading == nullptr) {
+      const Event* mark = failures.front().event;
+      const Event* detail = first_of(events, [&](const Event& each) {
+        return each.line > mark->line && each.test.empty() && each.rule->id == "assertion";
+      });
+      if (detail != nullptr) failures.front() = {detail, mark};
+    }
     if (failures.empty()) {
-      if (const Event* event = likeliest(events)) failures.push_back(refined(*event, events));
+      if (const Event* event = likeliest(events, trace_.lines))
+        failures.push_back(refined(*event, events));
     }
     const Event* spoiler =
         first_of(events, [](const Event& each) { return each.rule->overrides && is_cause(each); });

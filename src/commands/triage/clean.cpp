@@ -98,10 +98,17 @@ unsigned strip_stage(std::string_view& text) {
   return stage;
 }
 
-// "12>" of MSBuild, "3: " of `ctest -V`, "[rank0]: " of torchrun, "DEBUG util.py:446:  " of mock.
+// The frames that rattler-build, pixi and pip draw count as indentation.
+void strip_frame(std::string_view& text) {
+  for (std::string_view bare = trim(text); strip_prefix(bare, "│"); bare = trim(text)) text = bare;
+}
+
+// "12>" of MSBuild, "3: " of `ctest -V`, "[rank0]: " of torchrun, "DEBUG util.py:446:  " of mock,
+// "warning: a-sys@0.1.0: " of cargo.
 void strip_tool_prefix(std::string_view& text) {
-  constexpr std::array<std::string_view, 7> kPrefixes = {
-      "npm ERR! ", "npm error ", "gyp ERR! ", "cargo:warning=", "[exec] ", "[INFO] ", "[build] "};
+  constexpr std::array<std::string_view, 8> kPrefixes = {
+      "npm ERR! ", "npm error ", "gyp ERR! ", "cargo:warning=",
+      "[exec] ",   "[INFO] ",    "[info] ",   "[build] "};
   const std::string_view bare = text.substr(std::min(text.find_first_not_of(' '), text.size()));
   if (bare.empty()) return;
   const std::size_t digits = digits_at(bare, 0);
@@ -111,8 +118,10 @@ void strip_tool_prefix(std::string_view& text) {
   } else if (bare.starts_with("[rank") || bare.starts_with("DEBUG util.py:")) {
     const std::size_t colon = bare.find(": ");
     if (colon < 24) text = bare.substr(colon + 2);
+  } else if (std::string_view rest = bare; strip_prefix(rest, "warning: ")) {
+    const std::string_view crate = rest.substr(0, rest.find(' '));
+    if (crate.ends_with(':') && contains(crate, "@")) text = rest.substr(crate.size());
   } else if (contains("ngc[", bare.substr(0, 1))) {
-    std::string_view rest = bare;
     for (const std::string_view prefix : kPrefixes) {
       if (strip_prefix(rest, prefix)) text = rest;
     }
@@ -136,14 +145,26 @@ bool is_progress(std::string_view text) {
   const std::size_t end = text.substr(0, 24).find(']');
   if (end == kNowhere || end < 3) return false;
   const std::string_view inside = text.substr(0, end);
-  return inside.find_first_not_of("0123456789 /%,") == kNowhere &&
-         inside.find_first_of("/%") != kNowhere;
+  return inside.find_first_not_of("0123456789 /%,of") == kNowhere &&
+         inside.find_first_of("/%f") != kNowhere;
 }
 
 bool is_quote(std::string_view text) {
   const std::size_t digits = digits_at(text, 0);
   return text.starts_with("| ") || text == "|" ||
          (digits > 0 && text.substr(digits).starts_with(" |"));
+}
+
+// By its compiler's name, or by its many flags.
+bool is_invocation(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kCompilers = {
+      "cc", "gcc", "g++", "c++", "clang", "clang++", "nvcc", "hipcc", "gfortran"};
+  const std::string_view start = text.substr(0, 400);
+  if (!contains(start, " -") || contains(start, ": ")) return false;
+  if (text.size() >= 200 && std::ranges::count(start, '-') >= 8) return true;
+  std::string_view program = start.substr(0, start.find(' '));
+  program = program.substr(0, program.find_last_not_of("0123456789.-") + 1);
+  return std::ranges::count(kCompilers, program.substr(program.find_last_of("/-") + 1)) > 0;
 }
 
 // By the first word after a colon that says what kind of diagnostic it is.
@@ -154,7 +175,8 @@ Form diagnostic_form(std::string_view text) {
     if (rest.starts_with("note") || rest.starts_with("  required ") ||
         rest.starts_with("  recursively ") || rest.starts_with("In ") || rest.starts_with("  in "))
       return Form::backtrace;
-    if (rest.starts_with("error") || rest.starts_with("fatal")) return Form::other;
+    if (rest.starts_with("error") || rest.starts_with("Error") || rest.starts_with("fatal"))
+      return Form::other;
     const std::string_view before = text.substr(0, colon);
     if (before.ends_with("Warning") || before.ends_with("warning ") || before.ends_with("warning"))
       return Form::warning;
@@ -177,6 +199,7 @@ Line clean(std::uint64_t number, std::string_view raw, std::string& storage) {
     text.remove_prefix(std::min(text.size(), std::min(text.find("::", 2), text.size()) + 2));
   }
   strip_program_name(text);
+  strip_frame(text);
   strip_tool_prefix(text);
   line.text = trim(text);
   line.indent = line.text.empty() ? 0 : static_cast<std::size_t>(line.text.data() - text.data());
@@ -188,13 +211,15 @@ Form form_of(std::string_view text) {
   if (is_progress(text)) return Form::progress;
   if (is_quote(text)) return Form::quote;
   const std::size_t pluses = text.find_first_not_of('+');
-  if (pluses > 0 && pluses != kNowhere && text[pluses] == ' ') return Form::command;
+  if (pluses > 0 && pluses != kNowhere && text[pluses] == ' ' && !text.ends_with("+++"))
+    return Form::command;
+  if (text.starts_with("$ ")) return Form::command;
   if (text.starts_with("##[warning]")) return Form::warning;
   if (text.starts_with("In file included from ") || text.starts_with("instantiation of \"") ||
       text.starts_with("detected during") || text.starts_with("inlined from ") ||
       (text.starts_with("from ") && (text.ends_with(',') || text.ends_with(':'))))
     return Form::backtrace;
-  return diagnostic_form(text);
+  return is_invocation(text) ? Form::invocation : diagnostic_form(text);
 }
 
 std::string signature_of(std::string_view text) {

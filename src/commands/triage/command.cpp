@@ -15,6 +15,7 @@ struct Flags {
   InputFlags input;
   OutputFlags output;
   std::vector<std::string> base;
+  std::vector<std::string> passed;
   std::vector<std::string> rules;
   bool attempts = false;
   bool check_rules = false;
@@ -25,6 +26,8 @@ void declare(FlagSet& set, Flags& flags) {
                   "Logs or JUnit XML, plain or compressed, GitHub's zip of logs, or\na folder "
                   "(default: standard input)");
   set.add("--base", "LOG", &flags.base, "The same job on the base branch");
+  set.add("--passed", "LOG", &flags.passed,
+          "A run of the same job that passed; no line of it is a cause");
   set.add("--attempts", &flags.attempts, "The logs are attempts of one job");
   set.add("--rules", "FILE", &flags.rules, "A TOML file of your own rules").variable =
       "GPUSHIP_RULES";
@@ -40,17 +43,18 @@ class Reader {
   Reader(const Rules& rules, const Limits& limits, unsigned jobs)
       : rules_(rules), limits_(limits), pool_(jobs) {}
 
+  void rule_out(const std::vector<std::string>& paths) {
+    for (const Log& log : find(paths))
+      report(log.path, attempt([&] { read_passed(log, {rules_, limits_}, passed_); }));
+  }
+
   std::vector<Trace> read(const std::vector<std::string>& paths) {
-    std::vector<Log> logs;
-    for (const std::string& path : paths)
-      report(path, attempt([&] {
-               std::ranges::move(find_logs(path, limits_), std::back_inserter(logs));
-             }));
+    const std::vector<Log> logs = find(paths);
+    const Reading reading{rules_, limits_, logs.size() > 1, passed_.empty() ? nullptr : &passed_};
     std::vector<Trace> traces(logs.size());
     std::vector<std::string> faults(logs.size());
     pool_.for_each(logs.size(), [&](std::size_t index) {
-      faults[index] =
-          attempt([&] { traces[index] = read_log(logs[index], rules_, limits_, logs.size() > 1); });
+      faults[index] = attempt([&] { traces[index] = read_log(logs[index], reading); });
     });
     for (std::size_t index = 0; index < logs.size(); ++index)
       report(logs[index].path, faults[index]);
@@ -61,6 +65,15 @@ class Reader {
   bool read_all() const { return read_all_; }
 
  private:
+  std::vector<Log> find(const std::vector<std::string>& paths) {
+    std::vector<Log> logs;
+    for (const std::string& path : paths)
+      report(path, attempt([&] {
+               std::ranges::move(find_logs(path, limits_), std::back_inserter(logs));
+             }));
+    return logs;
+  }
+
   static std::string attempt(const std::function<void()>& work) {
     try {
       work();
@@ -81,6 +94,7 @@ class Reader {
   const Rules& rules_;
   const Limits& limits_;
   ThreadPool pool_;
+  PassedLines passed_;
   bool read_all_ = true;
 };
 
@@ -99,7 +113,7 @@ int run(const CommonFlags& common, const Flags& flags) {
   const std::vector<std::string> logs =
       flags.input.inputs.empty() ? std::vector<std::string>{"-"} : flags.input.inputs;
   std::vector<std::string> inputs = logs;
-  for (const auto* more : {&flags.base, &flags.rules})
+  for (const auto* more : {&flags.base, &flags.passed, &flags.rules})
     inputs.insert(inputs.end(), more->begin(), more->end());
   // Any file in a folder is read as a log.
   const Reporter reporter(common, flags.output, Outputs(inputs), formats().offered());
@@ -109,6 +123,7 @@ int run(const CommonFlags& common, const Flags& flags) {
     throw CommandError("name a log, or pipe one in");
 
   Reader reader(rules, flags.input.limits, common.jobs);
+  reader.rule_out(flags.passed);
   const std::vector<Trace> traces = reader.read(logs);
   const std::vector<Trace> base = reader.read(flags.base);
   if (traces.empty()) return kIncomplete;

@@ -22,7 +22,7 @@ std::string key_of(const Failure& failure) {
 }
 
 std::string with_values(const std::string& text, const Event& event) {
-  const std::string value = event.rule->capture("value", event.text);
+  const std::string value = event.meaning->capture("value", event.in_english());
   return replace_all(replace_all(text, "{value}", value.empty() ? "..." : shell_word(value)),
                      "{symbol}", value.empty() ? "a symbol" : object::demangle(value));
 }
@@ -31,15 +31,16 @@ void classify(Diagnosis& diagnosis, const Failure& failure) {
   const Event& event = *failure.event;
   const Event* heading = failure.heading;
   // A compiler that fails CMake's own test is not the change's doing, and a failed test is.
+  const Rule& own = *event.meaning;
   const bool by_heading =
-      heading != nullptr && heading->rule->kind != Class::unknown &&
-      event.rule->role != Role::hint &&
-      (event.rule->kind == Class::unknown ||
-       (event.rule->kind == Class::change && heading->rule->kind == Class::environment));
+      heading != nullptr && heading->meaning->names_class && own.role != Role::hint &&
+      (!own.names_class ||
+       (own.kind == Class::change && heading->meaning->kind == Class::environment));
   const Event& judged = by_heading ? *heading : event;
-  diagnosis.kind = judged.rule->kind;
-  diagnosis.because = with_values(judged.rule->because, judged);
-  diagnosis.next = with_values(judged.rule->next, judged);
+  diagnosis.kind = judged.meaning->kind;
+  diagnosis.because = with_values(judged.meaning->because, judged);
+  diagnosis.next = with_values(judged.meaning->next, judged);
+  if (diagnosis.because.empty()) diagnosis.because = event.rule->because;
   if (failure.passed_later) {
     diagnosis.kind = Class::flaky;
     diagnosis.because = "the same test passed later in this log";

@@ -1,5 +1,7 @@
 #include "commands/triage/folding.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMostWarnings = 20'000;
 constexpr std::size_t kLinesAfter = 4;
+constexpr std::size_t kLongestMessage = 12;
 
 // A template gives one line the same warning with other types in it.
 std::size_t key_of(std::string_view text) {
@@ -28,7 +31,7 @@ bool extends_backtrace(Form form, const Quoted& last) {
 // A backtrace shows its first line, or the one that names the user's own code.
 void fold_into(Quoted& quoted, const Line& line) {
   ++quoted.folded;
-  if (line.text.ends_with("required from here")) quoted.text = start_of(line.text, kLongestQuoted);
+  if (line.text.ends_with("required from here")) quoted.text = abridged(line.text, kLongestQuoted);
 }
 
 void set(Quoted& quoted, const Line& line, Form form) {
@@ -36,11 +39,15 @@ void set(Quoted& quoted, const Line& line, Form form) {
   quoted.line = line.number;
   quoted.folded = form == Form::backtrace ? 1 : 0;
   quoted.text.assign(std::min(line.indent, kDeepestIndent), ' ');
-  if (line.text.size() <= kLongestQuoted) {
-    quoted.text += line.text;
-  } else {
-    quoted.text += start_of(line.text, kLongestQuoted);
-  }
+  quoted.text += line.text;
+}
+
+std::string without_folders(const std::string& text) {
+  static const RE2 folders(
+      R"((^|[\s'"`(])(?:[A-Za-z]:)?[\w.+@~-]*(?:[/\\]+[\w.+@~-]+)+[/\\]+([\w.+@~-]))", RE2::Latin1);
+  std::string bare = text;
+  RE2::GlobalReplace(&bare, folders, R"(\1\2)");
+  return bare;
 }
 
 }  // namespace
@@ -61,6 +68,21 @@ std::string shortened(std::string_view whole_text, std::size_t most) {
   };
   const std::size_t tail = most / 4;
   return text.substr(0, whole(most - tail - 5)) + " ... " + text.substr(whole(text.size() - tail));
+}
+
+std::string abridged(std::string_view whole_text, std::size_t most) {
+  if (whole_text.size() <= most) return std::string(whole_text);
+  const std::string text = without_folders(without_credentials(whole_text));
+  if (text.size() <= most) return text;
+  static const RE2 severity(
+      R"((?i)((?:fatal |\w*)error\b[ \w#-]{0,12}:|fatal *:|warning\b[ \w#-]{0,12}:|undefined reference|multiple definition))",
+      RE2::Latin1);
+  re2::StringPiece found;
+  const std::size_t place = RE2::PartialMatch(text, severity, &found)
+                                ? static_cast<std::size_t>(found.data() - text.data())
+                                : 0;
+  if (place <= most / 3) return shortened(text, most);
+  return "... " + shortened(std::string_view(text).substr(place), most - 4);
 }
 
 void WarningFolder::add(const Line& line, Form form) {
@@ -103,23 +125,29 @@ void RecentLines::add(const Line& line, Form form) {
 
 std::vector<Quoted> RecentLines::last(std::size_t count) const {
   std::vector<Quoted> lines;
-  for (std::size_t index = count_ - std::min({count, count_, kKept}); index < count_; ++index)
-    lines.push_back(ring_.at(index % kKept));
+  for (std::size_t index = count_ - std::min({count, count_, kKept}); index < count_; ++index) {
+    const Quoted& each = ring_.at(index % kKept);
+    lines.push_back({each.line, abridged(each.text, kLongestQuoted), each.folded});
+  }
   return lines;
 }
 
-bool RecentLines::append(const Line& line, Form form, std::uint64_t event_line,
-                         std::vector<Quoted>& context) {
-  if (form == Form::blank || line.number <= event_line) return true;
+bool RecentLines::append(const Line& line, Form form, Event& event) {
+  std::vector<Quoted>& context = event.context;
+  if (form == Form::blank || line.number <= event.line) return true;
   if (!context.empty() && extends_backtrace(form, context.back())) {
     fold_into(context.back(), line);
     return true;
   }
   const auto after =
-      std::ranges::count_if(context, [&](const Quoted& each) { return each.line > event_line; });
-  if (form == Form::progress || form == Form::command || std::cmp_greater_equal(after, kLinesAfter))
+      std::ranges::count_if(context, [&](const Quoted& each) { return each.line > event.line; });
+  // Whether this line belongs to the message is not known yet.
+  const bool goes_on = line.number == event.message_end + 1;
+  if (form == Form::progress || form == Form::command || form == Form::invocation ||
+      std::cmp_greater_equal(after, goes_on ? kLongestMessage : kLinesAfter))
     return false;
   set(context.emplace_back(), line, form);
+  context.back().text = abridged(context.back().text, kLongestQuoted);
   return true;
 }
 

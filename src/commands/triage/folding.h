@@ -27,8 +27,7 @@ class RecentLines {
   void add(const Line& line, Form form);
   std::vector<Quoted> last(std::size_t count) const;
   // Adds the same way to the lines that follow an event. False once there are enough.
-  static bool append(const Line& line, Form form, std::uint64_t event_line,
-                     std::vector<Quoted>& context);
+  static bool append(const Line& line, Form form, Event& event);
 
  private:
   static constexpr std::size_t kKept = 12;
@@ -37,9 +36,11 @@ class RecentLines {
   std::size_t count_ = 0;
 };
 
-// The only ways to cut a log's text, since neither leaves half a credential behind.
+// The only ways to cut a log's text, since none leaves half a credential behind.
 std::string start_of(std::string_view text, std::size_t most);
 // Its start and its end, if it is long.
 std::string shortened(std::string_view whole_text, std::size_t most);
+// The same for a diagnostic, which loses its folders and then its place before it loses its words.
+std::string abridged(std::string_view whole_text, std::size_t most);
 
 }  // namespace gpuship::triage

@@ -10,7 +10,9 @@
 #include "base/unicode.h"
 #include "commands/triage/junit.h"
 #include "commands/triage/lines.h"
+#include "commands/triage/meanings.h"
 #include "commands/triage/scanner.h"
+#include "commands/triage/unwrapper.h"
 #include "formats/archive/zip.h"
 #include "formats/codec/stream.h"
 #include "source/source.h"
@@ -94,18 +96,21 @@ bool is_strewn_with_nuls(std::string_view start) {
   return split(start, {"\0", 1}).size() > 2 + (start.size() / 20);
 }
 
-void scan_text(std::string_view start, const ByteSource& source, const Rules& rules, Trace& trace) {
-  Scanner scanner(rules, trace);
+// Returns the number of lines.
+std::uint64_t read_lines(std::string_view start, const ByteSource& source,
+                         const LineCutter::Visit& visit) {
+  Unwrapper unwrapper(start, visit);
   LineCutter cutter(
-      [&](std::uint64_t number, std::string_view piece) { scanner.add(number, piece); });
+      [&](std::uint64_t number, std::string_view piece) { unwrapper.add(number, piece); });
   cutter.add(start);
   std::vector<std::uint8_t> block(kBlock);
   for (std::size_t count = start.size(); count == kBlock;) {
     count = source(block);
     cutter.add(Bytes(block.data(), count).text());
   }
-  trace.lines = cutter.finish();
-  scanner.finish();
+  const std::uint64_t lines = cutter.finish();
+  unwrapper.finish();
+  return lines;
 }
 
 // A decoder that fails has filled part of its room without saying how much, so it gets little at a
@@ -144,6 +149,28 @@ void admit(const Log& log, const Budget& budget) {
   }
 }
 
+// Returns why a packed log ends early, if it does.
+std::string read_text(const Log& log, const Limits& limits,
+                      const std::function<void(std::string_view, const ByteSource&)>& read) {
+  std::string fault;
+  std::uint64_t total = 0;
+  const Budget budget(limits, 0);
+  admit(log, budget);
+  const ByteSource decoded = as_utf8(log.packed ? forgiving(log.open(), fault) : log.open());
+  const ByteSource source = [&](MutableBytes out) {
+    const std::size_t count = decoded(out);
+    budget.admit_file(total += count);
+    return count;
+  };
+  std::vector<std::uint8_t> block(kBlock);
+  const std::string_view start = Bytes(block.data(), source(block)).text();
+  if (start.empty() && !fault.empty()) throw InputError("{}", fault);
+  if (!is_text(start)) throw InputError("it is no text");
+  if (is_strewn_with_nuls(start)) throw InputError("{}", kNulInText);
+  read(start, source);
+  return fault;
+}
+
 }  // namespace
 
 std::vector<Log> find_logs(const std::string& path, const Limits& limits) {
@@ -172,30 +199,32 @@ std::vector<Log> find_logs(const std::string& path, const Limits& limits) {
            true}};
 }
 
-Trace read_log(const Log& log, const Rules& rules, const Limits& limits, bool one_of_several) {
-  Trace trace{.path = log.path, .lists_passes = one_of_several};
-  std::string fault;
-  std::uint64_t total = 0;
-  const Budget budget(limits, 0);
-  admit(log, budget);
-  const ByteSource decoded = as_utf8(log.packed ? forgiving(log.open(), fault) : log.open());
-  const ByteSource source = [&](MutableBytes out) {
-    const std::size_t count = decoded(out);
-    budget.admit_file(total += count);
-    return count;
-  };
-  std::vector<std::uint8_t> block(kBlock);
-  const std::string_view start = Bytes(block.data(), source(block)).text();
-  if (start.empty() && !fault.empty()) throw InputError("{}", fault);
-  if (!is_text(start)) throw InputError("it is no text");
-  if (is_strewn_with_nuls(start)) throw InputError("{}", kNulInText);
-  if (is_junit(start)) {
-    read_junit(start, source, rules, trace);
-  } else {
-    scan_text(start, source, rules, trace);
-  }
+Trace read_log(const Log& log, const Reading& reading) {
+  Trace trace{.path = log.path, .lists_passes = reading.one_of_several};
+  const std::string fault =
+      read_text(log, reading.limits, [&](std::string_view start, const ByteSource& rest) {
+        if (is_junit(start)) {
+          read_junit(start, rest, reading.rules, trace);
+          return;
+        }
+        Scanner scanner(reading.rules, reading.passed, trace);
+        trace.lines = read_lines(start, rest, [&](std::uint64_t number, std::string_view line) {
+          scanner.add(number, line);
+        });
+        scanner.finish();
+      });
   if (!fault.empty()) trace.truncation = fault;
+  read_meanings(reading.rules, trace);
   return trace;
+}
+
+void read_passed(const Log& log, const Reading& reading, PassedLines& passed) {
+  read_text(log, reading.limits, [&](std::string_view start, const ByteSource& rest) {
+    std::string storage;
+    read_lines(start, rest, [&](std::uint64_t number, std::string_view line) {
+      passed.add(clean(number, line, storage).text);
+    });
+  });
 }
 
 }  // namespace gpuship::triage

@@ -53,6 +53,7 @@ class JunitReader {
                      XML_ErrorString(XML_GetErrorCode(parser_.get())));
   }
 
+  bool has_passes() const { return has_passes_; }
   std::uint64_t line() const { return XML_GetCurrentLineNumber(parser_.get()); }
 
  private:
@@ -79,7 +80,10 @@ class JunitReader {
 
   void close(std::string_view name) {
     ++order_;
-    if (name == "testcase" && passed_) recorder_.note_pass(test_, line());
+    if (name == "testcase" && passed_) {
+      recorder_.note_pass(test_, line());
+      has_passes_ = true;
+    }
     if (is_failure(name) && failure_line_ != 0) record();
   }
 
@@ -98,8 +102,10 @@ class JunitReader {
                 .certain = true};
     for (const std::string_view each : lines) {
       const Rule* rule = matcher_.match(trim(each).substr(0, kLongestQuoted));
-      const bool telling =
-          rule != nullptr && rule->role <= Role::error && rule->kind > Class::change;
+      if (rule != nullptr && rule->id == "comparison") break;
+      const bool telling = rule != nullptr && rule->role <= Role::error &&
+                           rule->role != Role::weak && rule->names_class &&
+                           rule->kind != Class::change;
       if (!telling && (rule == nullptr || rule->role != Role::hint)) continue;
       event.rule = rule;
       if (telling) event.text = trim(each);
@@ -108,7 +114,7 @@ class JunitReader {
     std::vector<Quoted>& context = recorder_.record(std::move(event)).context;
     for (const std::string_view each : lines) {
       if (context.size() < kContextLines && !trim(each).empty())
-        context.push_back({0, start_of(each, kLongestQuoted)});
+        context.push_back({0, abridged(each, kLongestQuoted)});
     }
   }
 
@@ -122,6 +128,7 @@ class JunitReader {
   std::uint64_t failure_line_ = 0;
   std::uint64_t order_ = 0;
   bool passed_ = false;
+  bool has_passes_ = false;
 };
 
 }  // namespace
@@ -142,7 +149,7 @@ void read_junit(std::string_view start, const ByteSource& rest, const Rules& rul
     reader.add(std::string(Bytes(block.data(), count).text()), count < block.size());
   }
   trace.lines = reader.line();
-  trace.ended_well = trace.events.empty();
+  trace.ended_well = trace.events.empty() && reader.has_passes();
 }
 
 }  // namespace gpuship::triage

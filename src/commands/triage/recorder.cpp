@@ -34,9 +34,7 @@ std::string test_key(std::string_view name) {
 void Recorder::see(const Line& line, Form form) {
   recent_.add(line, form);
   if (gathering_.empty()) return;
-  std::erase_if(gathering_, [&](Event* event) {
-    return !RecentLines::append(line, form, event->line, event->context);
-  });
+  std::erase_if(gathering_, [&](Event* event) { return !RecentLines::append(line, form, *event); });
 }
 
 Event& Recorder::record(Event event) {
@@ -47,19 +45,22 @@ Event& Recorder::record(Event event) {
   // Each failed target keeps its own first error.
   Event*& known = seen_[event.signature + event.test + (event.vague ? event.target : "") +
                         (event.certain ? "!" : "")];
-  if (known != nullptr && !known->forgiven && !event.vague) {
+  if (known != nullptr && !known->forgiven && !event.vague && !event.borrowed) {
     ++known->count;
     if (known->line != event.line && !known->context.empty() &&
         known->context.back().line == event.line)
       known->context.pop_back();
     known->last_line = event.line;
     known->cluster = event.cluster;
+    known->work = event.work;
+    known->uncaught = known->uncaught || event.uncaught;
+    known->rethrown = false;
     return *(last_ = known);
   }
   event.text = shortened(event.text, kLongestText);
   // Of a flood of errors the first is the cause.
   errors_ = event.role == Role::error && !event.certain ? errors_ + 1 : 0;
-  const bool worth_context = errors_ < kMostErrorsWithContext;
+  const bool worth_context = errors_ < kMostErrorsWithContext && event.context.empty();
   if (worth_context) event.context = recent_.last(kLinesBefore + 1);
   if (!event.test.empty() && troubled_tests_.size() < kMostTroubledTests)
     troubled_tests_.insert(test_key(event.test));

@@ -15,6 +15,8 @@ class Recorder {
   void see(const Line& line, Form form);
   // Returns its place in the trace, which is valid until the next call.
   Event& record(Event event);
+  // What follows is no context of any event so far.
+  void end_context() { gathering_.clear(); }
   void note_pass(const std::string& test, std::uint64_t line);
 
   bool needs_passes() const { return trace_.lists_passes || !troubled_tests_.empty(); }

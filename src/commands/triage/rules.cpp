@@ -13,6 +13,7 @@
 #include "base/needed_file.h"
 #include "base/text.h"
 #include "base/toml_row.h"
+#include "commands/triage/phrases.h"
 #include "commands/triage/word_finder.h"
 #include "source/source.h"
 
@@ -24,12 +25,14 @@ using Names = std::vector<std::string>;
 
 constexpr std::array kClasses = {"unknown",        "change", "environment",
                                  "infrastructure", "flaky",  "gate"};
-constexpr std::array kRoles = {"weak",       "suspect", "error",      "banner",      "wrapper",
-                               "exit",       "cancel",  "ignore",     "success",     "forgiven",
-                               "truncation", "hint",    "test-start", "test-passed", "test-failed"};
-constexpr std::array kBlocks = {"none", "ninja", "indented", "message", "test", "above"};
+constexpr std::array kRoles = {"weak",        "suspect",    "error",  "banner",  "summary",
+                               "wrapper",     "exit",       "cancel", "ignore",  "success",
+                               "forgiven",    "truncation", "hint",   "meaning", "test-start",
+                               "test-passed", "test-failed"};
+constexpr std::array kBlocks = {"none", "ninja", "indented", "message", "test", "above", "report"};
 
-constexpr std::array kByPlace = {"flagged", "test-detail", "last-output"};
+constexpr std::array kByPlace = {"flagged", "test-detail", "test-connection", "last-output",
+                                 "fatal-warning"};
 
 constexpr int kShortestWord = 3;
 constexpr std::size_t kMostRemembered = 20'000;
@@ -52,7 +55,7 @@ RE2::Options pattern_options() {
   return options;
 }
 
-bool matches(const RE2& pattern, std::string_view line) {
+bool is_found(const RE2& pattern, std::string_view line) {
   return pattern.Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, nullptr, 0);
 }
 
@@ -65,15 +68,17 @@ std::shared_ptr<const RE2> as_pattern(const toml::node& node) {
 
 Rule read_rule(const toml::table& table, std::string_view file) {
   const Row row(table, {"id", "pattern", "role", "class", "block", "vague", "overrides",
-                        "unfinished", "applies-to", "because", "next", "example"});
+                        "unfinished", "aftermath", "applies-to", "because", "next", "example"});
   const auto flag = [&](const char* key) { return row.optional(key, as_flag).value_or(false); };
   Rule rule{.id = lower_case(trim(row.required("id", as_text))),
             .role = row.optional("role", as_one_of<Role>(kRoles)).value_or(Role::error),
             .kind = row.optional("class", as_one_of<Class>(kClasses)).value_or(Class::unknown),
+            .names_class = table.contains("class"),
             .block = row.optional("block", as_one_of<Block>(kBlocks)).value_or(Block::none),
             .vague = flag("vague"),
             .overrides = flag("overrides"),
             .unfinished = flag("unfinished"),
+            .aftermath = flag("aftermath"),
             .applies_to = row.list("applies-to", as_text),
             .because = row.text("because"),
             .next = row.text("next"),
@@ -84,8 +89,7 @@ Rule read_rule(const toml::table& table, std::string_view file) {
   if (rule.patterns.empty() || rule.examples.empty())
     fail(table, R"(a rule needs "pattern" and "example")");
   for (const std::string& example : rule.examples) {
-    if (std::ranges::none_of(rule.patterns,
-                             [&](const auto& each) { return matches(*each, trim(example)); }))
+    if (!rule.matches(trim(example)))
       fail(table, fmt::format("the pattern does not match its example \"{}\"", example));
   }
   return rule;
@@ -112,12 +116,24 @@ void add_rules(std::string_view text, std::string_view file, std::vector<Rule>& 
 // RE2 says which words each pattern needs, and few lines have those of any.
 struct Rules::Filter {
   re2::FilteredRE2 patterns{kShortestWord};
-  WordFinder words;
+  Phrases phrases;
+  WordFinder words;  // those of the patterns, and then the phrases
+  int first_phrase = 0;
   std::vector<std::pair<const Rule*, const RE2*>> owners;
 };
 
 std::string_view name_of(Class kind) {
   return kClasses.at(static_cast<std::size_t>(kind));
+}
+
+bool Rule::matches(std::string_view text) const {
+  return std::ranges::any_of(patterns, [&](const auto& each) { return is_found(*each, text); });
+}
+
+const Rule& Rule::meaning_of(std::string_view text) const {
+  const auto found =
+      std::ranges::find_if(meanings, [&](const Rule* each) { return each->matches(text); });
+  return found == meanings.end() ? *this : **found;
 }
 
 std::string Rule::capture(const std::string& name, std::string_view text) const {
@@ -137,10 +153,19 @@ Rules::Rules(const std::vector<std::string>& user_files) : filter_(std::make_uni
     in_needed_file("rules", path, [&] { add_rules(source::read_text(path, kMiB), path, rules_); });
   }
   for (const DataFile& file : data_files()) {
-    if (file.name.starts_with("data/triage/"))
+    if (file.name == "data/triage/phrases.toml") {
+      at_place([&] { return file.name; }, [&] { filter_->phrases = Phrases(file.text); });
+    } else if (file.name.starts_with("data/triage/")) {
       at_place([&] { return file.name; }, [&] { add_rules(file.text, file.name, rules_); });
+    }
   }
   for (const Rule& rule : rules_) {
+    if (rule.role == Role::meaning) {
+      for (Rule& other : rules_) {
+        if (std::ranges::count(rule.applies_to, other.id) > 0) other.meanings.push_back(&rule);
+      }
+      continue;
+    }
     for (const std::shared_ptr<const RE2>& pattern : rule.patterns) {
       int index = 0;
       filter_->patterns.Add(pattern->pattern(), pattern_options(), &index);
@@ -149,6 +174,8 @@ Rules::Rules(const std::vector<std::string>& user_files) : filter_(std::make_uni
   }
   std::vector<std::string> words;
   filter_->patterns.Compile(&words);
+  filter_->first_phrase = static_cast<int>(words.size());
+  std::ranges::move(filter_->phrases.words(), std::back_inserter(words));
   filter_->words = WordFinder(words);
 }
 
@@ -160,17 +187,25 @@ const Rule& Rules::named(std::string_view id) const {
 }
 
 const Rule* Matcher::match(std::string_view line) {
-  rules_.filter_->words.find(line, words_);
+  const Rules::Filter& filter = *rules_.filter_;
+  const auto phrases = [&] { return std::ranges::lower_bound(words_, filter.first_phrase); };
+  filter.words.find(line, words_);
+  english_.clear();
+  if (phrases() != words_.end()) {
+    line = english_ = filter.phrases.in_english(line);
+    filter.words.find(line, words_);
+    words_.erase(phrases(), words_.end());
+  }
   if (candidates_.size() > kMostRemembered) candidates_.clear();
   const auto [known, fresh] = candidates_.try_emplace(
       std::string(Bytes(words_.data(), words_.size() * sizeof(int)).text()));
   if (fresh) {
-    rules_.filter_->patterns.AllPotentials(words_, &known->second);
+    filter.patterns.AllPotentials(words_, &known->second);
     std::ranges::sort(known->second);
   }
   for (const int index : known->second) {
-    const auto& [rule, pattern] = rules_.filter_->owners[static_cast<std::size_t>(index)];
-    if (matches(*pattern, line)) return rule;
+    const auto& [rule, pattern] = filter.owners[static_cast<std::size_t>(index)];
+    if (is_found(*pattern, line)) return rule;
   }
   return nullptr;
 }
@@ -180,7 +215,11 @@ std::vector<std::string> shadowed_examples(const Rules& rules) {
   Matcher matcher(rules);
   for (const Rule& rule : rules.all()) {
     for (const std::string& example : rule.examples) {
-      const Rule* first = matcher.match(trim(example));
+      const auto applied = std::ranges::find_if(rules.all(), [&](const Rule& each) {
+        return std::ranges::count(each.meanings, &rule) > 0;
+      });
+      const Rule* first = applied != rules.all().end() ? &applied->meaning_of(trim(example))
+                                                       : matcher.match(trim(example));
       if (first == &rule) continue;
       faults.push_back(fmt::format("{}: the example \"{}\" of {} goes to {}", rule.place, example,
                                    rule.id, first != nullptr ? first->id : "no rule"));

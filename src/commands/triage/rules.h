@@ -24,6 +24,7 @@ enum class Role : std::uint8_t {
   error,
   // What follows from one.
   banner,
+  summary,
   wrapper,
   exit,
   cancel,
@@ -33,6 +34,7 @@ enum class Role : std::uint8_t {
   forgiven,
   truncation,
   hint,
+  meaning,
   test_start,
   test_passed,
   test_failed,
@@ -43,23 +45,29 @@ inline bool is_consequence(Role role) {
 }
 
 // Where the lines that belong to a line are.
-enum class Block : std::uint8_t { none, ninja, indented, message, test, above };
+enum class Block : std::uint8_t { none, ninja, indented, message, test, above, report };
 
 struct Rule {
   std::string id;
   Role role = Role::error;
   Class kind = Class::unknown;
+  bool names_class = false;  // even if that is `unknown`
   Block block = Block::none;
   bool vague = false;       // a line in its block may say more
   bool overrides = false;   // it spoils whatever else runs
   bool unfinished = false;  // other jobs of the same build go on after it
+  bool aftermath = false;   // an earlier failure often leads to it
   std::vector<std::string> applies_to;
   std::string because;
   std::string next;
   std::vector<std::string> examples;
   std::string place;                                      // its file and line
   std::vector<std::shared_ptr<const re2::RE2>> patterns;  // any one of them
+  std::vector<const Rule*> meanings;                      // that apply to it
 
+  bool matches(std::string_view text) const;
+  // The first of its meanings that `text` has, or else itself.
+  const Rule& meaning_of(std::string_view text) const;
   // The group of that name in `text`; empty if there is none.
   std::string capture(const std::string& name, std::string_view text) const;
 };
@@ -88,11 +96,14 @@ class Matcher {
  public:
   explicit Matcher(const Rules& rules) : rules_(rules) {}
 
-  // The first rule that matches, if any.
+  // The first rule that matches, if any, once the phrases of other languages are in English.
   const Rule* match(std::string_view line);
+  // The last line in that form; empty if it had no such phrase.
+  const std::string& english() const { return english_; }
 
  private:
   const Rules& rules_;
+  std::string english_;
   std::vector<int> words_;
   // The rules that can match a line, by the words that it has.
   std::unordered_map<std::string, std::vector<int>> candidates_;

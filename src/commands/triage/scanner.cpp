@@ -1,6 +1,7 @@
 #include "commands/triage/scanner.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 
@@ -14,19 +15,22 @@ constexpr std::uint64_t kClusterGap = 8;
 constexpr std::uint64_t kHintReach = 12;
 constexpr std::size_t kForgivenEvents = 200;
 constexpr std::uint64_t kForgivenLines = 40;
-constexpr unsigned kMessageLines = 4;
-constexpr std::size_t kLongestKept = 600;
 // What a line means shows at its start or its end.
 constexpr std::size_t kLongestMatched = 1200;
 
-bool can_be_cause(const Rule* rule) {
-  return rule != nullptr && rule->role <= Role::error;
+// What a script does between its programs, and when one has failed.
+bool is_bookkeeping(std::string_view command) {
+  constexpr std::array<std::string_view, 17> kBuiltins = {
+      "echo", "printf", "exit", "return", "false", "true",     ":",     "set", "sleep",
+      "[",    "[[",     "((",   "for",    "break", "continue", "local", "trap"};
+  const std::string_view word = command.substr(0, command.find(' '));
+  return std::ranges::count(kBuiltins, word) > 0 || (word == command && contains(word, "="));
 }
 
-// A compiler's or a linker's, which names every word that a rule may look for.
-bool is_command_line(std::string_view text) {
-  if (text.size() < 200 || contains(text.substr(0, 400), ": ")) return false;
-  return std::ranges::count(text.substr(0, 400), '-') >= 8 && contains(text, " -");
+// Rust and Java list the errors of a chain from the outermost in.
+bool names_inner_error(std::string_view text) {
+  return text.starts_with("cause: ") || text.starts_with("Caused by: ") ||
+         text.starts_with("├─▶") || text.starts_with("╰─▶");
 }
 
 }  // namespace
@@ -36,79 +40,138 @@ void Scanner::begin_epoch() {
   ++cluster_;
 }
 
+void Scanner::begin_step(std::uint64_t line) {
+  if (step_ != nullptr) {
+    // GitLab and Jenkins say that a step failed only when all are over.
+    if (step_->end == Step::End::unknown) record_last_output(!steps_.step()->tidies_up);
+    steps_.step()->own_end = step_->tidies_up ? step_->own_end : line;
+    steps_.step()->own_work = step_->tidies_up ? step_->own_work : work_;
+  }
+  step_ = steps_.step();
+  begin_epoch();
+  ++work_;
+  block_ = {};
+  message_ = {};
+  passages_ = {};
+  recorder_.end_context();
+  first_warning_ = {};
+  last_output_.restart();
+  test_.clear();
+  command_.clear();
+  unfinished_ = exited_ = tidying_ = winding_up_ = false;
+}
+
+const Rule* Scanner::match(std::string_view text) {
+  return text.size() > kLongestMatched ? matcher_.match(shortened(text, kLongestMatched))
+                                       : matcher_.match(text);
+}
+
 void Scanner::add(std::uint64_t number, std::string_view raw) {
   Line line = clean(number, raw, storage_);
   const bool own = steps_.take(line);
-  if (steps_.step().get() != std::exchange(step_, steps_.step().get())) {
-    begin_epoch();
-    block_ = {};
-    message_ = {};
-    last_output_ = {};
-    test_.clear();
-    command_.clear();
-    unfinished_ = exited_ = false;
+  if (steps_.step() != step_) begin_step(number);
+  if (own) {
+    if (steps_.repeats_command())
+      forgive([&](const Event& event) { return event.text == line.text; });
+    return;
   }
-  if (own) return;
-  const Form form = form_of(line.text);
+  const Passages::Place place = passages_.take(line);
+  if (const std::uint64_t first = passages_.closed_command()) {
+    forgive([&](const Event& event) { return event.line > first; });
+    last_output_.restart();
+    return;
+  }
+  const bool shown = place == Passages::Place::inside;
+  Form form = shown ? Form::other : form_of(line.text);
+  const Rule* rule = nullptr;
+  if (!shown && (form == Form::other || line.flagged)) {
+    rule = match(line.text);
+    if (!matcher_.english().empty()) {
+      line.english = english_ = matcher_.english();
+      form = form_of(line.english);
+    }
+  }
   recorder_.see(line, form);
   warnings_.add(line, form);
-  follow_blocks(line, form);
-  if (block_.ignored || take_stage(line) || (message_.heading != nullptr && take_message(line)))
+  if (shown) {
+    message_ = {};
     return;
-  if (form == Form::command && block_.kind == Block::none && last_detail_ + 1 < number) {
-    if (!contains(line.text, "+ echo "))
-      command_ = trim(start_of(line.text.substr(line.text.find(' ')), kLongestTitle));
-    if (!unfinished_) begin_epoch();
   }
-  if (form == Form::quote) take_quote(line);
-  if (take_pytest_detail(line) || (form != Form::other && !line.flagged) ||
-      take_statistics(line.text) || is_command_line(line.text))
+  follow_blocks(line, form);
+  if (block_.ignored || take_stage(line) || take_pytest_detail(line) ||
+      (message_.heading != nullptr && take_message(line, form, rule)))
     return;
-  const Rule* rule = line.text.size() > kLongestMatched
-                         ? matcher_.match(shortened(line.text, kLongestMatched))
-                         : matcher_.match(line.text);
-  if (rule == nullptr && line.flagged && !line.text.empty()) rule = &rules_.named("flagged");
-  if (rule != nullptr) {
+  if (place == Passages::Place::exception) {
+    take_exception(line, rule);
+  } else if (form != Form::other && !line.flagged) {
+    take_form(line, form);
+  } else if (take_statistics(line.text)) {
+    return;
+  } else if (rule != nullptr) {
     apply(*rule, line);
+  } else if (line.flagged && !line.text.empty()) {
+    apply(rules_.named("flagged"), line);
   } else {
     take_plain(line);
   }
 }
 
+void Scanner::take_form(const Line& line, Form form) {
+  if (form == Form::blank) {
+    last_output_.end_paragraph();
+  } else if (form == Form::quote) {
+    take_quote(line);
+  } else if (form == Form::warning && first_warning_.line == 0 && !also_passed(line.text)) {
+    first_warning_.line = line.number;
+    first_warning_.text = line.text;
+  } else if (form == Form::command && block_.kind == Block::none &&
+             last_detail_ + 1 < line.number) {
+    take_command(line);
+  } else if (form == Form::progress || form == Form::invocation) {
+    if (block_.kind == Block::none) ++work_;
+    first_warning_.line = 0;
+    tidying_ = winding_up_ = false;
+    last_output_.restart();
+  }
+}
+
+void Scanner::take_command(const Line& line) {
+  const std::string_view command = trim(line.text.substr(line.text.find(' ')));
+  if (is_bookkeeping(command)) {
+    // A test that fails ends a script in silence.
+    if (command.starts_with('[') && !last_output_.has_lines()) last_output_.restart(line);
+    return;
+  }
+  command_ = start_of(command, kLongestTitle);
+  if (!unfinished_) begin_epoch();
+  const Event* last = recorder_.last();
+  const bool after_trouble = last != nullptr && last->work == work_ && !last->forgiven;
+  tidying_ = after_trouble && (winding_up_ || tidies_up(command_) || command.starts_with("rm "));
+  // A trap calls a function, and that runs more.
+  winding_up_ = winding_up_ || (tidying_ && !contains(command, " "));
+  if (tidying_) return;
+  ++work_;
+  first_warning_.line = 0;
+  last_output_.restart(line);
+}
+
 void Scanner::take_plain(const Line& line) {
   const std::string_view text = line.text;
-  if (text.starts_with("Traceback (most")) in_traceback_ = true;
-  const bool chained =
-      text.starts_with("During handling of") || text.starts_with("The above exception");
-  if (!in_traceback_ && !chained && !text.starts_with("at ")) ++plain_lines_;
-  if (std::ranges::none_of(text, is_letter)) return;
-  last_output_.line = line.number;
-  if (text.size() <= kLongestKept) {
-    last_output_.text = text;
-  } else {
-    last_output_.text = start_of(text, kLongestKept);
+  if (text.starts_with("During handling of") || text.starts_with("The above exception")) {
+    if (Event* last = recorder_.last()) last->rethrown = true;
+    plain_lines_ = 0;
+    return;
   }
-  if (line.indent == 0) last_heading_ = last_output_;
+  if (text.starts_with("at ")) return;
+  ++plain_lines_;
+  if (std::ranges::none_of(text, is_letter) || tidying_ || also_passed(text)) return;
+  last_output_.add(line);
+  if (line.indent > 0) return;
+  last_heading_.line = line.number;
+  last_heading_.text = text;
 }
 
-void Scanner::follow_blocks(const Line& line, Form form) {
-  const bool over =
-      (block_.kind == Block::ninja &&
-       (form == Form::progress || line.flagged || line.text.starts_with("ninja: "))) ||
-      (block_.kind == Block::indented && form != Form::blank && line.indent <= block_.indent) ||
-      (block_.kind == Block::message && form == Form::blank && line.number > block_.line + 1);
-  // Problem matchers flag a compiler's errors too.
-  if (over && (!line.flagged || block_.kind != Block::ninja || contains(line.text, "exit code")))
-    block_ = {};
-}
-
-void Scanner::open_block(Block kind, const Line& line, std::string target) {
-  // What a compiler test or a test prints may have blocks of its own.
-  if (block_.kind != Block::none && block_.kind != kind && block_.kind != Block::message) return;
-  block_ = {kind, ++blocks_, line.number, line.indent, std::move(target)};
-}
-
-void Scanner::forgive(const auto& which) {
+void Scanner::forgive(const std::function<bool(const Event&)>& which) {
   for (Event& event : std::views::reverse(trace_.events) | std::views::take(kForgivenEvents))
     event.forgiven = event.forgiven || which(event);
 }
@@ -137,92 +200,32 @@ bool Scanner::take_statistics(std::string_view text) {
   return true;
 }
 
-// A tool wraps its message, and a rule may need more than one line of it.
-bool Scanner::take_message(const Line& line) {
-  Event* first = recorder_.last();
-  if (line.text.empty() && message_.lines == 0) return true;
-  if (line.text.empty() || block_.kind == Block::none || message_.lines == kMessageLines) {
-    message_ = {};
-    return false;
-  }
-  const Rule* rule = matcher_.match(line.text);
-  if (rule != nullptr && rule->role > Role::error && rule->role != Role::ignore &&
-      rule->role != Role::hint) {
-    message_ = {};
-    return false;
-  }
-  if (message_.lines++ == 0) {
-    const bool own = can_be_cause(rule) && rule->role != Role::weak;
-    Event event = event_of(own ? *rule : *message_.heading, line);
-    event.role = std::max(std::min(message_.heading->role, Role::error),
-                          event.role > Role::error ? Role::error : event.role);
-    event.vague = !own || rule->vague;
-    event.certain = event.certain || (first != nullptr && first->certain);
-    message_.line = recorder_.record(std::move(event)).line;
-    return true;
-  }
-  if (first == nullptr || first->line != message_.line ||
-      (can_be_cause(rule) && rule->role == Role::error))
-    return false;
-  first->text = shortened(first->text + ' ' + std::string(line.text), kLongestKept);
-  rule = first->vague ? matcher_.match(first->text) : nullptr;
-  if (can_be_cause(rule) && rule->role != Role::weak && rule->block == Block::none) {
-    first->rule = rule;
-    first->vague = rule->vague;
-  }
-  return true;
-}
-
-// "E   AssertionError: ...", and the lines that go on with it.
-bool Scanner::take_pytest_detail(const Line& line) {
-  if (!line.text.starts_with("E  ") && (line.text != "E" || last_detail_ + 1 != line.number))
-    return false;
-  const bool first = std::exchange(last_detail_, line.number) + 1 != line.number;
-  const Rule* rule = matcher_.match(trim(line.text.substr(1)));
-  if (first) open_block(Block::message, line, "");
-  if (rule != nullptr && rule->role == Role::hint) apply_hint(*rule, line);
-  const bool telling =
-      can_be_cause(rule) && rule->role != Role::weak && rule->kind != Class::unknown;
-  if (!first && !telling) return true;
-  Event event = event_of(telling ? *rule : rules_.named("test-detail"), line);
-  event.role = Role::error;
-  event.certain = true;
-  event.vague = false;
-  recorder_.record(std::move(event));
-  return true;
-}
-
-// The source line under a diagnostic can tell whose header is missing.
-void Scanner::take_quote(const Line& line) {
-  const Event* last = recorder_.last();
-  const Rule* rule =
-      last != nullptr && last->line + 1 == line.number ? matcher_.match(line.text) : nullptr;
-  if (rule != nullptr && rule->role == Role::hint) apply_hint(*rule, line);
-}
-
 Event Scanner::event_of(const Rule& rule, const Line& line) {
   if (std::exchange(plain_lines_, 0) > kClusterGap) ++cluster_;
-  in_traceback_ = false;
   const auto title = stage_titles_.find(line.stage);
   if (line.stage != 0) troubled_stages_.insert(line.stage);
   // Before a rule takes a part of it.
-  std::string text = without_credentials(line.text);
-  std::string target = rule.capture("target", text);
-  return {.rule = &rule,
-          .role = rule.role,
-          .line = line.number,
-          .text = std::move(text),
-          .test = test_,
-          .target = target.empty() ? block_.target : std::move(target),
-          .command = title != stage_titles_.end() ? title->second : command_,
-          .step = steps_.step(),
-          .epoch = epoch_,
-          .successes = steps_.step()->successes,
-          .cluster = cluster_,
-          .block = block_.id,
-          .stage = line.stage,
-          .vague = rule.vague,
-          .victim = cancelled_};
+  Event event{.rule = &rule,
+              .role = rule.role,
+              .line = line.number,
+              .text = without_credentials(line.text),
+              .english = without_credentials(line.english),
+              .test = test_,
+              .command = title != stage_titles_.end() ? title->second : command_,
+              .step = step_,
+              .epoch = epoch_,
+              .successes = step_->successes,
+              .cluster = cluster_,
+              .work = work_,
+              .block = block_.id,
+              .stage = line.stage,
+              .vague = rule.vague,
+              .victim = cancelled_,
+              .forgiven = !is_consequence(rule.role) && also_passed(line.text),
+              .tidying = tidying_};
+  event.target = rule.capture("target", event.in_english());
+  if (event.target.empty()) event.target = block_.target;
+  return event;
 }
 
 void Scanner::apply(const Rule& rule, const Line& line) {
@@ -244,52 +247,72 @@ void Scanner::apply(const Rule& rule, const Line& line) {
     });
   } else if (rule.role == Role::truncation && trace_.truncation.empty()) {
     trace_.truncation = "line " + std::to_string(line.number) + " says so";
+    last_output_.restart();
   } else if (rule.role == Role::success && !unfinished_ && !exited_ && block_.kind == Block::none) {
-    ++steps_.step()->successes;
+    ++step_->successes;
     test_.clear();
-    trace_.ended_well = trace_.ended_well || rule.overrides;
+    last_output_.restart();
+    trace_.ended_well = trace_.ended_well || (rule.overrides && !gave_up_);
     begin_epoch();
   }
 }
 
 void Scanner::apply_cause(const Rule& rule, const Line& line) {
-  if (rule.block != Block::none && rule.block != Block::above)
-    open_block(rule.block, line, rule.capture("target", without_credentials(line.text)));
+  if (rule.block == Block::report && block_.kind == Block::report) close_block();
+  const bool opens = rule.block != Block::none && rule.block != Block::above;
+  if (opens) open_block(rule.block, line, rule.capture("target", without_credentials(line.text)));
+  if (rule.block == Block::report && block_.kind == Block::report)
+    test_ = rule.capture("test", without_credentials(line.text));
   const bool above = rule.block == Block::above && last_heading_.line > 0;
   Event event = event_of(rule, above ? Line{last_heading_.line, last_heading_.text} : line);
   if (line.flagged) event.role = std::max(event.role, Role::suspect);
   // What a program may survive, a compiler does not.
-  if (rule.role == Role::suspect && contains(line.text, ": fatal error: "))
+  if (rule.role == Role::suspect && contains(event.in_english(), ": fatal error: "))
     event.role = Role::error;
-  event.heading = rule.block != Block::none && !above;
+  event.heading = opens && rule.block != Block::report;
   event.vague = rule.vague || event.heading;
   // A summary of the job comes after its last command.
   if (rule.vague && event.heading) event.command.clear();
   event.certain = rule.role == Role::error && (rule.block != Block::none || rule.overrides);
-  unfinished_ = unfinished_ || rule.unfinished;
-  Event& kept = recorder_.record(std::move(event));
-  if (above) kept.context = recorder_.recent().last(kHintReach);
-  if (rule.block == Block::indented || rule.block == Block::message) message_ = {&rule};
+  if (above) event.context = recorder_.recent().last(kHintReach);
+  if (!event.forgiven) unfinished_ = unfinished_ || rule.unfinished;
+  if (!event.forgiven) last_output_.restart();
+  if (Event* outer = recorder_.last(); outer != nullptr && names_inner_error(line.text))
+    outer->rethrown = true;
+  const Event& kept = recorder_.record(std::move(event));
+  if (rule.block == Block::indented || rule.block == Block::message) {
+    message_ = {.heading = &rule, .indent = line.indent};
+  } else if (kept.line == line.number && !opens &&
+             (line.text.ends_with(':') || line.text.ends_with(','))) {
+    message_ = {.heading = &rule, .line = kept.line, .indent = line.indent, .lines = 1};
+  }
 }
 
 void Scanner::apply_consequence(const Rule& rule, const Line& line) {
-  if (rule.role == Role::exit && last_output_.line > 0 && !exited_) {
-    Event last = event_of(rules_.named("last-output"), {last_output_.line, last_output_.text});
-    if (trace_.events.empty() || trace_.events.back().line < last.line)
-      recorder_.record(std::move(last));
-  }
+  if (rule.id == "warnings-are-errors" && first_warning_.line > 0)
+    recorder_.record(event_of(rules_.named("fatal-warning"),
+                              {std::exchange(first_warning_.line, 0), first_warning_.text}));
+  if (rule.role >= Role::summary && rule.role <= Role::exit && !exited_) record_last_output(false);
+  last_output_.restart();
+  if (rule.block == Block::test || block_.kind == Block::report) close_block();
   Event event = event_of(rule, line);
   event.test.clear();
   recorder_.record(std::move(event));
   if (rule.role == Role::cancel) cancelled_ = true;
-  if (rule.role == Role::exit) exited_ = true;
+  if (rule.role == Role::exit) {
+    exited_ = true;
+    recorder_.end_context();
+  }
+  // One log can hold several jobs.
+  if (rule.id == "job-failed") gave_up_ = true;
+  if (rule.role >= Role::exit) trace_.ended_well = false;
   if (rule.role == Role::wrapper && (rule.unfinished || block_.kind == Block::none))
     unfinished_ = rule.unfinished;
-  if (rule.block == Block::test) block_ = {};
 }
 
 void Scanner::apply_test(const Rule& rule, const Line& line) {
-  if (rule.block == Block::test) block_ = {};
+  if (rule.block == Block::test || block_.kind == Block::report) close_block();
+  last_output_.restart();
   if (rule.role == Role::test_passed) {
     if (recorder_.needs_passes()) recorder_.note_pass(rule.capture("test", line.text), line.number);
     test_.clear();
@@ -297,7 +320,7 @@ void Scanner::apply_test(const Rule& rule, const Line& line) {
   }
   test_ = rule.capture("test", line.text);
   if (rule.role == Role::test_start) return;
-  if (rule.block == Block::test) open_block(Block::test, line, "");
+  if (rule.block == Block::test || rule.block == Block::report) open_block(rule.block, line, "");
   Event event = event_of(rule, line);
   event.vague = event.certain = true;
   recorder_.record(std::move(event));
@@ -306,12 +329,15 @@ void Scanner::apply_test(const Rule& rule, const Line& line) {
 void Scanner::apply_hint(const Rule& rule, const Line& line) {
   for (Event& event : std::views::reverse(trace_.events) | std::views::take(2)) {
     if (event.last_line + kHintReach >= line.number &&
-        std::ranges::count(rule.applies_to, event.rule->id) > 0)
+        std::ranges::count(rule.applies_to, event.rule->id) > 0) {
       event.rule = &rule;
+      event.role = std::max(event.role, Role::suspect);
+    }
   }
 }
 
 void Scanner::finish() {
+  if (!exited_) record_last_output(true);
   steps_.finish();
   warnings_.finish(trace_);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "commands/triage/folding.h"
@@ -15,7 +16,8 @@ constexpr std::size_t kMostFailedSteps = 200;
 constexpr std::size_t kMostBranches = 200;
 constexpr std::uint64_t kLongestScript = 2000;
 
-// Such steps usually run whatever happened before, and often fail for want of what was not built.
+}  // namespace
+
 bool tidies_up(std::string_view title) {
   constexpr std::array<std::string_view, 22> kWords = {
       "upload",      "artifact",    "clean",   "post ",     "teardown", "docker rm",
@@ -26,13 +28,12 @@ bool tidies_up(std::string_view title) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
 }
 
-}  // namespace
-
 void StepFollower::start(std::string_view title, End last) {
   if (step_->end == End::unknown) step_->end = last;
   if (step_->end == End::passed && !step_->tidies_up && !step_->title.empty()) ++passed_;
   const std::string kept = start_of(trim(title), kLongestTitle);
-  step_ = std::make_shared<Step>(Step{kept, End::unknown, winding_up_ || tidies_up(kept), passed_});
+  step_ = std::make_shared<Step>(
+      Step{.title = kept, .tidies_up = winding_up_ || tidies_up(kept), .passed_before = passed_});
 }
 
 void StepFollower::fail() {
@@ -65,16 +66,26 @@ bool StepFollower::take_travis(std::string_view text) {
   if (text.starts_with("travis_")) {
     system_ = System::travis;
     winding_up_ = winding_up_ || text.starts_with("travis_fold:start:after_");
+    repeated_lines_left_ = 0;
     return true;
   }
   if (text.starts_with("Done. Your build exited with") ||
-      text.starts_with("Your build has been stopped"))
+      text.starts_with("Your build has been stopped")) {
     ended_ = true;
-  if (!text.starts_with("The command \"") || !contains(text, "exited with ")) return false;
-  if (text.ends_with("exited with 0.")) {
-    start("", End::passed);
+    repeated_lines_left_ = 0;
+    if (trace_.failed_steps.empty() && !text.ends_with(" with 0.")) fail();
+  }
+  if (repeated_lines_left_ == 0 && !text.starts_with("The command \"")) return false;
+  if (!contains(text, "\" exited with ") && !contains(text, "\" failed")) {
+    if (system_ != System::travis) return false;
+    repeated_lines_left_ = (repeated_lines_left_ > 0 ? repeated_lines_left_ : kLongestScript) - 1;
     return true;
   }
+  repeated_lines_left_ = 0;
+  if (text.ends_with("exited with 0.")) start("", End::passed);
+  // The others announce a retry.
+  if (text.ends_with("exited with 0.") || !contains(text, "exited with ")) return true;
+  step_->decisive = true;
   fail();
   return false;
 }
@@ -129,7 +140,9 @@ bool StepFollower::take(Line& line) {
   in_shell_remark_ = (text.starts_with("At ") && contains(text, " char:")) ||
                      (in_shell_remark_ && text.starts_with('+'));
   if (text.empty() || in_shell_remark_) return in_shell_remark_;
-  if (text.starts_with("$ ") && (system_ == System::travis || system_ == System::gitlab)) {
+  // Travis times its own commands; the others are those of a tool that it runs.
+  const bool timed = std::exchange(after_travis_mark_, text.starts_with("travis_"));
+  if (text.starts_with("$ ") && (timed || system_ == System::gitlab)) {
     start(text.substr(2), End::passed);
     return true;
   }
@@ -138,7 +151,10 @@ bool StepFollower::take(Line& line) {
 
 void StepFollower::finish() {
   const bool marks_failures = system_ == System::actions || system_ == System::travis;
-  if (marks_failures && ended_ && trace_.failed_steps.empty()) trace_.ended_well = true;
+  // Of Actions no line says so; where a part is cut out, the failure may be in that part.
+  if (system_ == System::actions && ended_ && trace_.failed_steps.empty() &&
+      trace_.truncation.empty())
+    trace_.ended_well = true;
   const bool has_end = marks_failures || system_ == System::gitlab;
   if (has_end && !ended_ && trace_.failed_steps.empty() && trace_.truncation.empty())
     trace_.truncation = "it stops before the job does";

@@ -5,6 +5,10 @@
 
 namespace gpuship::triage {
 
+// Such steps and commands usually run whatever happened before, and often fail for want of what was
+// not built.
+bool tidies_up(std::string_view title);
+
 // Follows the steps of GitHub Actions, Azure, GitLab, Travis and Jenkins.
 class StepFollower {
  public:
@@ -16,7 +20,8 @@ class StepFollower {
   void finish();
 
   const std::shared_ptr<Step>& step() const { return step_; }
-  void fail();
+  // Whether the last line was Travis repeating a command of several lines.
+  bool repeats_command() const { return repeated_lines_left_ > 0; }
 
  private:
   enum class System : std::uint8_t { none, actions, travis, gitlab, jenkins };
@@ -25,6 +30,7 @@ class StepFollower {
   bool take_travis(std::string_view text);
   bool take_gitlab(std::string_view text);
   bool take_jenkins(Line& line);
+  void fail();
   void start(std::string_view title, Step::End last);
 
   Trace& trace_;
@@ -33,6 +39,8 @@ class StepFollower {
   std::vector<std::string> branches_;
   std::size_t passed_ = 0;
   std::uint64_t echo_lines_left_ = 0;
+  std::uint64_t repeated_lines_left_ = 0;
+  bool after_travis_mark_ = false;
   bool in_shell_remark_ = false;
   bool winding_up_ = false;
   bool ended_ = false;

@@ -13,15 +13,6 @@ constexpr std::size_t kMostRows = 3;
 constexpr std::size_t kRowWidth = 84;
 constexpr std::size_t kCauseWidth = 280;
 
-// Folders say little, and take the room of the message.
-std::string without_folders(std::string_view text) {
-  const std::size_t end = std::min(text.find(": "), text.size());
-  const std::size_t slash = text.substr(0, end).find_last_of("/\\");
-  const bool is_path =
-      slash != std::string_view::npos && !contains(text.substr(0, slash), " ") && end < text.size();
-  return std::string(is_path ? text.substr(slash + 1) : text);
-}
-
 class Writer {
  public:
   Writer(const Diagnosis& diagnosis, bool all, Page& page)
@@ -53,7 +44,7 @@ class Writer {
  private:
   std::string cut(std::string_view text, std::size_t most) const {
     const std::string spaced = replace_all(text, "\t", "  ");
-    return all_ ? spaced : shortened(spaced.size() > most ? without_folders(spaced) : spaced, most);
+    return all_ ? spaced : abridged(spaced, most);
   }
 
   void write_cause(const Failure& cause) {
@@ -71,7 +62,8 @@ class Writer {
     }
     page_.paragraph({"  because: ", Style::faint}, diagnosis_.because, 4);
     page_.paragraph({"  next: ", Style::faint}, diagnosis_.next, 4);
-    if (event.context.size() < 2 || (event.vague && !all_)) return;
+    if (event.context.size() < 2 || (event.vague && event.rule->id != "last-output" && !all_))
+      return;
     page_.blank_line();
     for (const Quoted& each : event.context) {
       const std::string folded =

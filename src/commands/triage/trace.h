@@ -13,6 +13,8 @@ namespace gpuship::triage {
 // How much is kept of a step's title, and of a line that is quoted.
 inline constexpr std::size_t kLongestTitle = 160;
 inline constexpr std::size_t kLongestQuoted = 300;
+// Lines this close are one program's account of one failure.
+inline constexpr std::uint64_t kSameAccount = 2;
 
 struct Step {
   enum class End : std::uint8_t { unknown, passed, failed };
@@ -20,8 +22,12 @@ struct Step {
   std::string title;
   End end = End::unknown;
   bool tidies_up = false;
+  bool decisive = false;          // its failure is known to fail the job
   std::size_t passed_before = 0;  // of the steps that do the job's own work
   std::uint64_t successes = 0;
+  // Where the last step before it that did the job's own work ended, and Event::work there.
+  std::uint64_t own_end = 0;
+  std::uint64_t own_work = 0;
 };
 
 struct Quoted {
@@ -33,11 +39,14 @@ struct Quoted {
 // A line that a rule has matched, with its repetitions.
 struct Event {
   const Rule* rule = nullptr;
-  Role role = Role::weak;  // its place can make it surer than its rule
+  const Rule* meaning = nullptr;  // gives the class: the rule, or a closer reading of the words
+  Role role = Role::weak;         // its place can make it surer than its rule
   std::uint64_t line = 0;
   std::uint64_t last_line = 0;
+  std::uint64_t message_end = 0;  // if it goes on over more lines
   std::uint64_t count = 1;
   std::string text;
+  std::string english;  // if it is in another language
   std::string signature;
   std::string test;
   std::string target;
@@ -48,6 +57,7 @@ struct Event {
   std::uint64_t epoch = 0;      // a new one begins with each command and each success
   std::uint64_t successes = 0;  // in its step before it
   std::uint64_t cluster = 0;    // of events with little between them
+  std::uint64_t work = 0;       // commands and compiler runs that began before its last line
   std::uint64_t block = 0;
   unsigned stage = 0;
   bool vague = false;
@@ -55,6 +65,12 @@ struct Event {
   bool certain = false;  // its form shows that it was fatal
   bool victim = false;   // it follows a cancellation
   bool forgiven = false;
+  bool borrowed = false;  // it has its heading's rule
+  bool uncaught = false;  // it ends a traceback
+  bool rethrown = false;  // as another exception
+  bool tidying = false;   // its command only cleans up
+
+  const std::string& in_english() const { return english.empty() ? text : english; }
 };
 
 struct FoldedWarning {

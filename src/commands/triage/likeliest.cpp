@@ -1,0 +1,183 @@
+#include "commands/triage/likeliest.h"
+
+#include <ranges>
+
+namespace gpuship::triage {
+namespace {
+
+// Further from the failure than this, a line that might be a cause has probably been survived.
+constexpr std::uint64_t kNearLines = 150;
+// A tool needs no more to report a failed transfer, and give up.
+constexpr std::uint64_t kLongestAccount = 40;
+// Each is held against the others, and in a flood the first are the cause.
+constexpr std::size_t kMostWeighed = 200;
+
+bool is_passing_trouble(const Event& event) {
+  return event.meaning->kind == Class::infrastructure && event.role < Role::error &&
+         !event.uncaught;
+}
+
+// It says what went wrong, and needs no earlier failure to explain it.
+bool stands_alone(const Event& event) {
+  return !event.vague && !event.meaning->aftermath && event.role != Role::test_failed;
+}
+
+bool is_firm(const Event& event) {
+  return event.role == Role::error || event.uncaught;
+}
+
+// Whether `later` shows that the job got past a failure of the network or the machine.
+bool outlives(const Event& later, const Event& trouble) {
+  return later.line > trouble.last_line && stands_alone(later) && !later.tidying &&
+         later.meaning->kind != Class::infrastructure &&
+         (later.role > Role::weak ||
+          later.line > std::max(trouble.last_line, trouble.message_end) + kSameAccount);
+}
+
+bool yields_to(const Event& event, const Event& other) {
+  if (is_passing_trouble(event) && outlives(other, event)) return true;
+  if (!stands_alone(other)) return false;
+  if (other.line > event.line) {
+    if (event.rethrown)
+      return (event.meaning->kind <= Class::change || event.role == Role::weak) &&
+             other.role >= std::min(event.role, Role::suspect);
+    return event.borrowed && other.block == event.block && other.role > Role::weak &&
+           other.meaning->names_class;
+  }
+  if (other.line == event.line || other.rethrown) return false;
+  if (event.tidying) return !other.tidying;
+  if (event.meaning->aftermath) return other.role > Role::weak || event.role == Role::weak;
+  // Whatever a job tries once it has failed, such as an upload, does not make it worth a rerun.
+  return is_passing_trouble(event) && !is_passing_trouble(other) &&
+         other.rule->id != "last-output" && other.work == event.work &&
+         event.line > std::max(other.last_line, other.message_end) + kSameAccount;
+}
+
+int weight_of(const Event& event) {
+  if (is_guess(event)) return 0;
+  if (event.role == Role::test_failed) return 1;
+  if (event.vague) return event.heading ? 1 : 2;
+  if (event.role == Role::weak)
+    return event.meaning->aftermath || event.rule->id == "last-output" ? 3 : 4;
+  if (event.certain && !event.test.empty()) return event.meaning->kind > Class::change ? 10 : 9;
+  if (!event.meaning->names_class) return 5;
+  if (event.uncaught) return 8;
+  // What a machine lacks, a build can often do without.
+  return is_firm(event) || event.meaning->kind == Class::change ? 7 : 6;
+}
+
+// Those of the last cluster before the job gave up that has one of that role or better.
+Events last_cluster(const Events& causes, const Event* stop, std::uint64_t end, Role least) {
+  const Events possible = all_of(causes, [&](const Event& each) {
+    const bool near = each.last_line + kNearLines >= end || each.role == Role::error ||
+                      (stop != nullptr && each.cluster == stop->cluster);
+    return each.role >= least && each.line < end && near;
+  });
+  if (possible.empty()) return {};
+  const std::uint64_t cluster = std::ranges::max(possible, {}, &Event::last_line)->cluster;
+  return all_of(causes, [&](const Event& each) {
+    return each.cluster == cluster && (each.line < end || stop->role < Role::exit);
+  });
+}
+
+// Without those that the job went on from: it began other work, and failed in that.
+Events not_left_behind(const Events& causes, std::optional<std::uint64_t> last_work,
+                       std::uint64_t end) {
+  const Events before = all_of(causes, [&](const Event& each) { return each.line < end; });
+  const auto own = std::ranges::find_if(std::views::reverse(before), [](const Event* each) {
+    return stands_alone(*each) && !each->tidying && each->rule->id != "last-output";
+  });
+  const std::uint64_t work = own != before.rend() ? (*own)->work : 0;
+  const Event* last = before.empty() ? nullptr : before.back();
+  return all_of(causes, [&](const Event& each) {
+    if (!is_passing_trouble(each) || each.line > end) return each.work >= work || is_firm(each);
+    const bool ended_it =
+        (last_work.value_or(each.work) == each.work && end <= each.last_line + kLongestAccount) ||
+        (last->meaning->aftermath && last->work <= each.work + 1);
+    return ended_it &&
+           first_of(before, [&](const Event& later) { return outlives(later, each); }) == nullptr;
+  });
+}
+
+}  // namespace
+
+const Event* most_telling(const Events& together) {
+  const Events weighed(
+      together.begin(),
+      together.begin() + std::min<std::ptrdiff_t>(std::ssize(together), kMostWeighed));
+  Events left = all_of(weighed, [&](const Event& each) {
+    return first_of(weighed, [&](const Event& other) { return yields_to(each, other); }) == nullptr;
+  });
+  if (left.empty()) left = weighed;
+  return left.empty() ? nullptr : *std::ranges::min_element(left, {}, [](const Event* each) {
+    return std::pair(-weight_of(*each), each->line);
+  });
+}
+
+const Event& origin_of(const Event& event, const Events& events) {
+  if ((stands_alone(event) && !event.tidying) || is_consequence(event.role)) return event;
+  const bool of_test = !event.test.empty() || event.role == Role::test_failed;
+  const Events earlier = all_of(events, [&](const Event& each) {
+    if (each.line >= event.line || !is_cause(each) || !stands_alone(each) || each.tidying)
+      return false;
+    if (of_test)
+      return event.vague && each.test.empty() && each.role == Role::suspect &&
+             each.line + kSameAccount >= event.line;
+    if (event.tidying) return each.work == event.work;
+    const bool close = each.cluster == event.cluster && each.work == event.work;
+    if (event.vague)
+      return close && (each.role > Role::weak || !event.heading || !event.rule->vague);
+    return is_firm(each) ? each.last_line + kNearLines >= event.line
+                         : each.role > Role::weak &&
+                               (close || (is_passing_trouble(each) && each.work + 1 == event.work));
+  });
+  if (earlier.empty()) return event;
+  const std::uint64_t cluster = earlier.back()->cluster;
+  return *most_telling(all_of(earlier, [&](const Event& each) { return each.cluster == cluster; }));
+}
+
+const Event* likeliest(const Events& events, std::uint64_t lines) {
+  const Event* stop = first_of(events, [](const Event& each) {
+    return each.role > Role::summary && is_consequence(each.role);
+  });
+  std::uint64_t end = lines + 1;
+  std::optional<std::uint64_t> last_work;
+  if (stop != nullptr) {
+    const bool tidied = stop->step->tidies_up && !events.front()->step->tidies_up;
+    end = tidied ? stop->step->own_end : stop->line;
+    last_work = tidied ? stop->step->own_work : stop->work;
+  }
+  const Events causes = not_left_behind(
+      all_of(events, [](const Event& each) { return is_cause(each) && !is_guess(each); }),
+      last_work, end);
+  const auto before = [&](Role least) {
+    return most_telling(last_cluster(causes, stop, end, least));
+  };
+  const auto after = [&](Role least) {
+    return first_of(causes, [&](const Event& each) {
+      return each.line > end && each.role >= least && !each.tidying && !is_passing_trouble(each) &&
+             (stop->role == Role::wrapper || each.line < end + 4);
+    });
+  };
+  if (stop != nullptr && (stop->role == Role::cancel || stop->rule->names_class)) {
+    const Event* last = before(Role::suspect);
+    return last != nullptr && last->cluster == stop->cluster ? last : stop;
+  }
+  // A tool may print its own failure before the output of what it ran.
+  for (const Event* each :
+       {before(Role::suspect), after(Role::error), before(Role::weak), after(Role::suspect)}) {
+    if (each == nullptr) continue;
+    // A loop of retries repeats it.
+    return first_of(events, [&](const Event& same) {
+      return &same == each || (is_passing_trouble(*each) && same.signature == each->signature);
+    });
+  }
+  const Events guesses =
+      all_of(events, [&](const Event& each) { return is_guess(each) && each.line < end; });
+  if (!guesses.empty() && stop != nullptr) return guesses.back();
+  return stop != nullptr
+             ? stop
+             : first_of(events, [](const Event& each) { return is_consequence(each.role); });
+}
+
+}  // namespace gpuship::triage

@@ -1,0 +1,118 @@
+// Nothing marks a broken line, so the evidence is the margin: no line passes it, and several end
+// at it in a way that no program would end them. That is in mid-word, or after a space where the
+// next word had no room.
+#include "commands/triage/unwrapper.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+
+namespace gpuship::triage {
+namespace {
+
+using Wrapping = Unwrapper::Wrapping;
+using Pieces = std::vector<std::string_view>;
+
+constexpr std::size_t kNarrowest = 16;
+constexpr std::size_t kWidest = 400;
+constexpr std::size_t kLongestJoined = 4000;
+
+std::size_t columns_of(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
+}
+
+// Test runners draw these to the margin themselves.
+bool is_drawn(std::string_view piece) {
+  return piece.ends_with("%]") || (piece.size() > 1 && contains("=_-*#~+!", piece.substr(0, 1)) &&
+                                   piece.front() == piece.back() && !contains(piece, " -"));
+}
+
+// Repeated lines and lines of one pattern say nothing, so equal ends count once.
+std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
+  constexpr std::size_t kEnd = 4;
+  std::set<std::string_view> starts;
+  std::set<std::string_view> ends;
+  bool in_mid_word = false;
+  for (std::size_t index = 1; index < pieces.size(); ++index) {
+    const std::string_view piece = pieces[index - 1];
+    if (!wrapping.breaks_between(piece, pieces[index])) continue;
+    if (wrapping.at_spaces && !piece.ends_with(' ')) continue;
+    in_mid_word = in_mid_word || (is_letter(piece.back()) && pieces[index].front() >= 'a');
+    starts.insert(piece.substr(0, kEnd));
+    ends.insert(piece.substr(piece.size() - std::min(kEnd, piece.size())));
+  }
+  return wrapping.at_spaces || in_mid_word ? std::min(starts.size(), ends.size()) : 0;
+}
+
+Wrapping wrapping_of(std::string_view start) {
+  Pieces pieces;
+  std::size_t longest = 0;
+  std::size_t longest_with_space = 0;
+  for (std::string_view rest = start; contains(rest, "\n");
+       rest.remove_prefix(rest.find('\n') + 1)) {
+    std::string_view piece = rest.substr(0, rest.find('\n'));
+    while (strip_suffix(piece, "\r")) continue;
+    pieces.push_back(piece);
+    const std::size_t columns = columns_of(piece);
+    longest = std::max(longest, columns);
+    if (piece.ends_with(' ') && columns <= kWidest)
+      longest_with_space = std::max(longest_with_space, columns);
+  }
+  std::vector<Wrapping> possible = {{longest, true}, {longest, false}};
+  if (contains(start, "+ CategoryInfo "))
+    possible.insert(possible.begin(), {longest_with_space, true, false});
+  Wrapping best;
+  std::size_t most = 1;
+  for (const Wrapping& each : possible) {
+    const std::size_t evidence =
+        each.width >= kNarrowest && each.width <= kWidest ? evidence_for(each, pieces) : 0;
+    if (evidence > most) best = each;
+    most = std::max(most, evidence);
+  }
+  return best;
+}
+
+}  // namespace
+
+bool Wrapping::breaks_between(std::string_view piece, std::string_view next) const {
+  if (piece.empty() || next.empty() || is_drawn(piece)) return false;
+  const std::size_t columns = columns_of(piece);
+  // Some count bytes, and some characters.
+  const bool full = columns == width || piece.size() == width;
+  if (!at_spaces || columns > width) return full;
+  if (!piece.ends_with(' ')) return full && !contains(trim(piece), " ");
+  return columns_of(next) <= width && piece.size() + std::min(next.find(' '), next.size()) >= width;
+}
+
+Unwrapper::Unwrapper(std::string_view start, LineCutter::Visit visit)
+    : visit_(std::move(visit)), wrapping_(wrapping_of(start)) {}
+
+void Unwrapper::add(std::uint64_t number, std::string_view piece) {
+  if (wrapping_.width == 0) {
+    visit_(number, piece);
+    return;
+  }
+  if (held_.size() + piece.size() > kLongestJoined ||
+      !wrapping_.breaks_between(std::string_view(held_).substr(last_piece_), piece))
+    finish();
+  if (number_ == 0) number_ = number;
+  last_piece_ = held_.size();
+  held_ += piece;
+  // The start of the log misled.
+  if (wrapping_.of_all_lines && columns_of(piece) > wrapping_.width) {
+    wrapping_ = {};
+    finish();
+  }
+}
+
+void Unwrapper::finish() {
+  if (number_ != 0) visit_(std::exchange(number_, 0), held_);
+  held_.clear();
+  last_piece_ = 0;
+}
+
+}  // namespace gpuship::triage
