@@ -83,8 +83,8 @@ CASES = {
     ),
     "cargo test": cargo(
         "test",
-        RUST_TESTS.format('assert_eq!(1 + 1, 3, "the sum is off");'),
-        "the sum is off",
+        RUST_TESTS.format("assert_eq!(1 + 1, 3);"),
+        "left == right",
         "change",
     ),
     "cargo build script": cargo(

@@ -187,7 +187,9 @@ Form diagnostic_form(std::string_view text) {
 
 }  // namespace
 
-Line clean(std::uint64_t number, std::string_view raw, std::string& storage) {
+// Here and in the other code that sees every line, GCC would otherwise call starts_with, and strlen
+// on its literal.
+[[gnu::flatten]] Line clean(std::uint64_t number, std::string_view raw, std::string& storage) {
   std::string_view text = without_controls(raw, storage);
   strip_prefix(text, "\xEF\xBB\xBF");
   if (!strip_time(text)) strip_job_and_step(text);
@@ -206,7 +208,7 @@ Line clean(std::uint64_t number, std::string_view raw, std::string& storage) {
   return line;
 }
 
-Form form_of(std::string_view text) {
+[[gnu::flatten]] Form form_of(std::string_view text) {
   if (text.empty()) return Form::blank;
   if (is_progress(text)) return Form::progress;
   if (is_quote(text)) return Form::quote;

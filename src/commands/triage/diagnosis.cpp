@@ -41,6 +41,14 @@ void classify(Diagnosis& diagnosis, const Failure& failure) {
   diagnosis.because = with_values(judged.meaning->because, judged);
   diagnosis.next = with_values(judged.meaning->next, judged);
   if (diagnosis.because.empty()) diagnosis.because = event.rule->because;
+  if (!event.package.empty() && diagnosis.kind <= Class::change && !is_consequence(event.role)) {
+    diagnosis.kind = Class::environment;
+    diagnosis.because = fmt::format(
+        "{} is built from its published source, and that fails on this machine", event.package);
+    diagnosis.next =
+        "Use a version of it that has a wheel for this Python and platform, or install what its "
+        "build needs.";
+  }
   if (failure.passed_later) {
     diagnosis.kind = Class::flaky;
     diagnosis.because = "the same test passed later in this log";

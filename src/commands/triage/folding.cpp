@@ -42,12 +42,10 @@ void set(Quoted& quoted, const Line& line, Form form) {
   quoted.text += line.text;
 }
 
-std::string without_folders(const std::string& text) {
-  static const RE2 folders(
-      R"((^|[\s'"`(])(?:[A-Za-z]:)?[\w.+@~-]*(?:[/\\]+[\w.+@~-]+)+[/\\]+([\w.+@~-]))", RE2::Latin1);
-  std::string bare = text;
-  RE2::GlobalReplace(&bare, folders, R"(\1\2)");
-  return bare;
+std::string without_folders(std::string text) {
+  static const RE2 folders(R"((^|[\s'"`(])(?:[A-Za-z]:)?[\w.+@~-]*(?:[/\\]+[\w.+@~-]+)+([/\\][\w.+@~-]))", RE2::Latin1);
+  RE2::GlobalReplace(&text, folders, R"(\1...\2)");
+  return text.starts_with(".../") || text.starts_with("...\\") ? text.substr(4) : text;
 }
 
 }  // namespace
@@ -81,7 +79,8 @@ std::string abridged(std::string_view whole_text, std::size_t most) {
   const std::size_t place = RE2::PartialMatch(text, severity, &found)
                                 ? static_cast<std::size_t>(found.data() - text.data())
                                 : 0;
-  if (place <= most / 3) return shortened(text, most);
+  const bool fits_without = text.size() - place + 4 <= most;
+  if (place <= most / 3 && !fits_without) return shortened(text, most);
   return "... " + shortened(std::string_view(text).substr(place), most - 4);
 }
 
@@ -141,8 +140,10 @@ bool RecentLines::append(const Line& line, Form form, Event& event) {
   }
   const auto after =
       std::ranges::count_if(context, [&](const Quoted& each) { return each.line > event.line; });
-  // Whether this line belongs to the message is not known yet.
-  const bool goes_on = line.number == event.message_end + 1;
+  // A message goes on where it is indented, and an exception's up to a blank line.
+  const bool adjacent = !context.empty() && line.number == context.back().line + 1;
+  const bool goes_on = line.number == event.message_end + 1 ||
+                       (adjacent && (event.uncaught || line.indent > event.indent));
   if (form == Form::progress || form == Form::command || form == Form::invocation ||
       std::cmp_greater_equal(after, goes_on ? kLongestMessage : kLinesAfter))
     return false;

@@ -76,7 +76,8 @@ Events last_cluster(const Events& causes, const Event* stop, std::uint64_t end, 
   if (possible.empty()) return {};
   const std::uint64_t cluster = std::ranges::max(possible, {}, &Event::last_line)->cluster;
   return all_of(causes, [&](const Event& each) {
-    return each.cluster == cluster && (each.line < end || stop->role < Role::exit);
+    return each.cluster == cluster &&
+           (each.line < end || (stop->role < Role::exit && each.role > Role::weak));
   });
 }
 

@@ -70,7 +70,7 @@ void Passages::follow_quotes(const Line& line) {
   }
 }
 
-Passages::Place Passages::take(const Line& line) {
+[[gnu::flatten]] Passages::Place Passages::take(const Line& line) {
   if (line.flagged) *this = {};
   if (take_hunk(line)) return Place::inside;
   follow_quotes(line);

@@ -53,6 +53,7 @@ void Scanner::begin_step(std::uint64_t line) {
   block_ = {};
   message_ = {};
   passages_ = {};
+  sources_ = {};
   recorder_.end_context();
   first_warning_ = {};
   last_output_.restart();
@@ -97,6 +98,7 @@ void Scanner::add(std::uint64_t number, std::string_view raw) {
     message_ = {};
     return;
   }
+  if (form == Form::other && line.indent <= 2) sources_.take(line.text);
   follow_blocks(line, form);
   if (block_.ignored || take_stage(line) || take_pytest_detail(line) ||
       (message_.heading != nullptr && take_message(line, form, rule)))
@@ -144,6 +146,7 @@ void Scanner::take_command(const Line& line) {
   }
   command_ = start_of(command, kLongestTitle);
   if (!unfinished_) begin_epoch();
+  if (line.indent == 0) sources_ = {};
   const Event* last = recorder_.last();
   const bool after_trouble = last != nullptr && last->work == work_ && !last->forgiven;
   tidying_ = after_trouble && (winding_up_ || tidies_up(command_) || command.starts_with("rm "));
@@ -212,6 +215,7 @@ Event Scanner::event_of(const Rule& rule, const Line& line) {
               .english = without_credentials(line.english),
               .test = test_,
               .command = title != stage_titles_.end() ? title->second : command_,
+              .package = sources_.building(),
               .step = step_,
               .epoch = epoch_,
               .successes = step_->successes,
@@ -219,6 +223,7 @@ Event Scanner::event_of(const Rule& rule, const Line& line) {
               .work = work_,
               .block = block_.id,
               .stage = line.stage,
+              .indent = line.indent,
               .vague = rule.vague,
               .victim = cancelled_,
               .forgiven = !is_consequence(rule.role) && also_passed(line.text),
@@ -241,10 +246,7 @@ void Scanner::apply(const Rule& rule, const Line& line) {
     open_block(rule.block, line, "");
     block_.ignored = true;
   } else if (rule.role == Role::forgiven) {
-    forgive([&](const Event& event) {
-      return event.epoch == epoch_ && event.last_line + kForgivenLines >= line.number &&
-             !unfinished_;
-    });
+    apply_forgiveness(rule, line);
   } else if (rule.role == Role::truncation && trace_.truncation.empty()) {
     trace_.truncation = "line " + std::to_string(line.number) + " says so";
     last_output_.restart();
@@ -324,6 +326,18 @@ void Scanner::apply_test(const Rule& rule, const Line& line) {
   Event event = event_of(rule, line);
   event.vague = event.certain = true;
   recorder_.record(std::move(event));
+}
+
+void Scanner::apply_forgiveness(const Rule& rule, const Line& line) {
+  const Event* last = recorder_.last();
+  forgive([&](const Event& event) {
+    if (rule.block == Block::above)
+      return &event == last && event.last_line + kHintReach >= line.number;
+    const bool failed_test = event.certain && !event.test.empty();
+    return event.epoch == epoch_ && event.last_line + kForgivenLines >= line.number &&
+           !unfinished_ && !exited_ && !failed_test;
+  });
+  last_output_.restart();
 }
 
 void Scanner::apply_hint(const Rule& rule, const Line& line) {

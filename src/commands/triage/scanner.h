@@ -5,6 +5,7 @@
 #include "commands/triage/last_output.h"
 #include "commands/triage/passages.h"
 #include "commands/triage/passed_lines.h"
+#include "commands/triage/published_sources.h"
 #include "commands/triage/recorder.h"
 #include "commands/triage/steps.h"
 
@@ -54,6 +55,7 @@ class Scanner {
   void take_plain(const Line& line);
   void apply(const Rule& rule, const Line& line);
   void apply_test(const Rule& rule, const Line& line);
+  void apply_forgiveness(const Rule& rule, const Line& line);
   void apply_hint(const Rule& rule, const Line& line);
   void apply_consequence(const Rule& rule, const Line& line);
   void apply_cause(const Rule& rule, const Line& line);
@@ -83,6 +85,7 @@ class Scanner {
   Recorder recorder_;
   WarningFolder warnings_;
   Passages passages_;
+  PublishedSources sources_;
   LastOutput last_output_;
   std::string storage_;
   std::string english_;

@@ -28,7 +28,7 @@ bool tidies_up(std::string_view title) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
 }
 
-void StepFollower::start(std::string_view title, End last) {
+[[gnu::noinline]] void StepFollower::start(std::string_view title, End last) {
   if (step_->end == End::unknown) step_->end = last;
   if (step_->end == End::passed && !step_->tidies_up && !step_->title.empty()) ++passed_;
   const std::string kept = start_of(trim(title), kLongestTitle);
@@ -62,7 +62,8 @@ bool StepFollower::take_actions(std::string_view text) {
   return true;
 }
 
-bool StepFollower::take_travis(std::string_view text) {
+bool StepFollower::take_travis(Line& line) {
+  const std::string_view text = line.text;
   if (text.starts_with("travis_")) {
     system_ = System::travis;
     winding_up_ = winding_up_ || text.starts_with("travis_fold:start:after_");
@@ -78,10 +79,11 @@ bool StepFollower::take_travis(std::string_view text) {
   if (repeated_lines_left_ == 0 && !text.starts_with("The command \"")) return false;
   if (!contains(text, "\" exited with ") && !contains(text, "\" failed")) {
     if (system_ != System::travis) return false;
+    if (repeated_lines_left_ == 0) remark_ = start_of(text, kLongestTitle) + " ...";
     repeated_lines_left_ = (repeated_lines_left_ > 0 ? repeated_lines_left_ : kLongestScript) - 1;
     return true;
   }
-  repeated_lines_left_ = 0;
+  if (std::exchange(repeated_lines_left_, 0) > 0) line.text = remark_.append(text.substr(text.rfind('"')));
   if (text.ends_with("exited with 0.")) start("", End::passed);
   // The others announce a retry.
   if (text.ends_with("exited with 0.") || !contains(text, "exited with ")) return true;
@@ -125,7 +127,7 @@ bool StepFollower::take_jenkins(Line& line) {
   return true;
 }
 
-bool StepFollower::take(Line& line) {
+[[gnu::flatten]] bool StepFollower::take(Line& line) {
   const std::string_view text = line.text;
   if (line.flagged) {
     echo_lines_left_ = 0;
@@ -146,7 +148,7 @@ bool StepFollower::take(Line& line) {
     start(text.substr(2), End::passed);
     return true;
   }
-  return take_actions(text) || take_travis(text) || take_gitlab(text) || take_jenkins(line);
+  return take_actions(text) || take_travis(line) || take_gitlab(text) || take_jenkins(line);
 }
 
 void StepFollower::finish() {

@@ -27,7 +27,7 @@ class StepFollower {
   enum class System : std::uint8_t { none, actions, travis, gitlab, jenkins };
 
   bool take_actions(std::string_view text);
-  bool take_travis(std::string_view text);
+  bool take_travis(Line& line);
   bool take_gitlab(std::string_view text);
   bool take_jenkins(Line& line);
   void fail();
@@ -37,6 +37,7 @@ class StepFollower {
   std::shared_ptr<Step> step_;
   System system_ = System::none;
   std::vector<std::string> branches_;
+  std::string remark_;  // of several lines, as one
   std::size_t passed_ = 0;
   std::uint64_t echo_lines_left_ = 0;
   std::uint64_t repeated_lines_left_ = 0;

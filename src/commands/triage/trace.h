@@ -51,6 +51,7 @@ struct Event {
   std::string test;
   std::string target;
   std::string command;  // the shell's or BuildKit's that was running
+  std::string package;  // of an index, that an installer was building
   std::vector<Quoted> context;
   std::shared_ptr<Step> step;
 
@@ -60,6 +61,7 @@ struct Event {
   std::uint64_t work = 0;       // commands and compiler runs that began before its last line
   std::uint64_t block = 0;
   unsigned stage = 0;
+  std::size_t indent = 0;
   bool vague = false;
   bool heading = false;  // of a block
   bool certain = false;  // its form shows that it was fatal

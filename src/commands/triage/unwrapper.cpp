@@ -3,6 +3,8 @@
 // next word had no room.
 #include "commands/triage/unwrapper.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -25,9 +27,16 @@ std::size_t columns_of(std::string_view text) {
       text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
 }
 
-// Test runners draw these to the margin themselves.
+// A whole line can end at the margin by chance, and then the next begins as lines do.
+bool starts_anew(std::string_view next) {
+  static const RE2 start(
+      R"(^(\[?\d{4}-\d\d-\d\dT|\[ *\d+(/\d+|%)\]|\s*\S{4,}(:\d+:|\(\d+(,\d+)?\) ?:) ?\S|ERROR:|FAILED:|E   |Traceback |g?make(\[\d+\])?: |ninja: |ptxas ))", RE2::Latin1);
+  return RE2::PartialMatch(next, start);
+}
+
+// Programs draw or pad these to the margin themselves.
 bool is_drawn(std::string_view piece) {
-  return piece.ends_with("%]") || (piece.size() > 1 && contains("=_-*#~+!", piece.substr(0, 1)) &&
+  return piece.ends_with("%]") || piece.ends_with("     ") || (piece.size() > 1 && contains("=_-*#~+!", piece.substr(0, 1)) &&
                                    piece.front() == piece.back() && !contains(piece, " -"));
 }
 
@@ -42,10 +51,12 @@ std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
     if (!wrapping.breaks_between(piece, pieces[index])) continue;
     if (wrapping.at_spaces && !piece.ends_with(' ')) continue;
     in_mid_word = in_mid_word || (is_letter(piece.back()) && pieces[index].front() >= 'a');
-    starts.insert(piece.substr(0, kEnd));
+    starts.insert(pieces[index].substr(0, kEnd));
     ends.insert(piece.substr(piece.size() - std::min(kEnd, piece.size())));
   }
-  return wrapping.at_spaces || in_mid_word ? std::min(starts.size(), ends.size()) : 0;
+  const std::size_t breaks = std::min(starts.size(), ends.size());
+  // One line is always the longest.
+  return wrapping.at_spaces || (in_mid_word && breaks > 1) ? breaks : 0;
 }
 
 Wrapping wrapping_of(std::string_view start) {
@@ -66,7 +77,7 @@ Wrapping wrapping_of(std::string_view start) {
   if (contains(start, "+ CategoryInfo "))
     possible.insert(possible.begin(), {longest_with_space, true, false});
   Wrapping best;
-  std::size_t most = 1;
+  std::size_t most = 0;
   for (const Wrapping& each : possible) {
     const std::size_t evidence =
         each.width >= kNarrowest && each.width <= kWidest ? evidence_for(each, pieces) : 0;
@@ -83,9 +94,10 @@ bool Wrapping::breaks_between(std::string_view piece, std::string_view next) con
   const std::size_t columns = columns_of(piece);
   // Some count bytes, and some characters.
   const bool full = columns == width || piece.size() == width;
-  if (!at_spaces || columns > width) return full;
-  if (!piece.ends_with(' ')) return full && !contains(trim(piece), " ");
-  return columns_of(next) <= width && piece.size() + std::min(next.find(' '), next.size()) >= width;
+  const bool no_room = columns <= width && columns_of(next) <= width &&
+                       piece.size() + std::min(next.find(' '), next.size()) >= width;
+  if (at_spaces && piece.ends_with(' ')) return no_room && !starts_anew(next);
+  return full && (!contains(trim(piece), " ") || (!at_spaces && !starts_anew(next)));
 }
 
 Unwrapper::Unwrapper(std::string_view start, LineCutter::Visit visit)
