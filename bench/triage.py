@@ -3,7 +3,7 @@
 
 The log is seeded: build progress, command lines, warnings with backtraces and test results, under
 GitHub's timestamps, with one error at the end. Logs that are named are repeated instead. Exits 1
-under 100 MB/s or over 200 MB of memory.
+under 150 MB/s or over 200 MB of memory.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def main() -> int:
         sys.exit("gpuship named another cause")
     print(f"gpuship {megabytes / seconds:.0f} MB/s in {memory / 1e6:.0f} MB of memory")
     print(f"grep {megabytes / peer:.0f} MB/s; gpuship takes {seconds / peer:.1f} times as long")
-    return 0 if megabytes / seconds >= 100 and memory < 200e6 else 1
+    return 0 if megabytes / seconds >= 150 and memory < 200e6 else 1
 
 
 if __name__ == "__main__":

@@ -220,10 +220,20 @@ def toolkit(
 
 
 def triage(
-    logs: Paths, *, base: Paths | None = None, attempts: bool = False, **flags: object
+    logs: Paths,
+    *,
+    base: Paths | None = None,
+    passed: Paths | None = None,
+    attempts: bool = False,
+    **flags: object,
 ) -> reports.Triage:
     """What really broke this build, and whose problem is it?"""
-    return report(reports.Triage, "triage", logs, flags | {"base": base, "attempts": attempts})
+    return report(
+        reports.Triage,
+        "triage",
+        logs,
+        flags | {"base": base, "passed": passed, "attempts": attempts},
+    )
 
 
 def init(inputs: Paths, gpus: Names | None = None, **flags: object) -> reports.Check:

@@ -1,5 +1,6 @@
 """`triage` on broken builds of tools other than CMake and pip, and in other languages."""
 
+import subprocess
 import sys
 
 import pytest
@@ -13,9 +14,12 @@ from broken_builds import (
     backend,
     cmake,
     cuda,
+    log_of,
     named,
     nvcc,
+    triaged,
 )
+from program import run_json
 from toolchain import NVCC, VENV
 
 GERMAN, CHINESE = (f"export LC_ALL=C.UTF-8 LANGUAGE={each}; " for each in ("de", "zh_CN"))
@@ -318,3 +322,33 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_broken_build(name):
     assert_explained(CASES[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "target"), [("wgmma", WGMMA, "90a"), ("tcgen05", TCGEN, "100a")], ids=range(2)
+)
+def test_the_advice_for_a_specific_target_mends_the_build(tmp_path, name, code, target):
+    words = triaged(CASES[name])["next"].replace(", ", " ").split()
+    flags = words[words.index("-gencode") :][:2]
+    assert flags[1].endswith(target)
+    (tmp_path / "a.cu").write_text(code)
+    subprocess.run([NVCC, "-c", *flags, "a.cu"], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_compiler_that_is_not_there_is_named_as_such():
+    assert triaged(CASES["no host compiler"])["because"] == "the compiler /no/g++-13 does not exist"
+    assert triaged(CASES["meson compiler"])["because"] == "the compiler /no/gcc-99 does not exist"
+    assert "path does not exist" in triaged(CASES["no compiler"])["because"]
+    for setting, path in (("CUDACXX=", "/no/nvcc"), ("CXX=", "/no/g++")):
+        case = Broken(f"{setting}{path} {NINJA}", cmake("CXX CUDA", ""), "", "")
+        assert triaged(case)["because"] == f"the compiler {path} does not exist"
+    case = Broken("cmake -B b -DCMAKE_CXX_COMPILER=/no/g++ .", cmake("CXX", ""), "", "")
+    assert triaged(case)["because"] == "the compiler /no/g++ does not exist"
+
+
+@pytest.mark.parametrize("flags", ["-s -w 30", "-s -w 79", "-s -w 120", "-w 79"])
+@pytest.mark.parametrize("name", ["tcgen05", "uv import", "meson header", "german compile"])
+def test_a_wrapped_log_gives_the_same_answer(name, flags):
+    wrapped = subprocess.check_output(["fold", *flags.split(), log_of(CASES[name])], text=True)
+    [log], whole = run_json("triage", input=wrapped)[1]["logs"], triaged(CASES[name])
+    assert (log["cause"]["text"], log["class"]) == (whole["cause"]["text"], whole["class"])

@@ -7,6 +7,7 @@
 #include "commands/triage/choose.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <ranges>
 #include <set>
@@ -18,6 +19,7 @@ namespace gpuship::triage {
 namespace {
 
 constexpr std::size_t kMostFailures = 200;
+constexpr std::size_t kMostLookedAt = 1000;
 
 bool is_test_summary(const Event& event) {
   return event.role == Role::wrapper && event.rule->block == Block::test;
@@ -49,7 +51,7 @@ class Chooser {
     const Event* other = choice.failures.empty() ? nullptr : choice.failures.front().event;
     const bool bare =
         other != nullptr &&
-        (other->rule->id == "last-output" ||
+        (is_last_output(*other) ||
          (is_consequence(other->role) && other->role != Role::cancel && !other->rule->names_class));
     if (retried != nullptr && (other == nullptr || (bare && retried->step == other->step)))
       choice.failures = {{retried, nullptr, "", true}};
@@ -88,25 +90,22 @@ class Chooser {
     const auto in = [&](const Step* step) {
       return all_of(live_, [&](const Event& each) { return each.step.get() == step; });
     };
-    const auto strength = [&](const Step* step) {
-      Role best = Role::weak;
-      for (const Event* each : in(step)) {
-        if (is_cause(*each) && each->meaning->kind != Class::unknown)
-          best = std::max(best, std::min(each->role, Role::suspect));
-      }
-      return best;
+    const auto has = [&](const Step* step, const auto& test) {
+      return first_of(in(step), [&](const Event& each) { return is_cause(each) && test(each); }) !=
+             nullptr;
     };
-    const auto has_cause = [&](const Step* step) {
-      return first_of(in(step), [](const Event& each) {
-               return is_cause(each) && !is_guess(each);
-             }) != nullptr;
+    const auto is_known = [](const Event& each) {
+      return each.role > Role::weak && each.meaning->kind != Class::unknown;
+    };
+    const auto is_worth_rerun = [](const Event& each) {
+      return each.meaning->kind == Class::infrastructure;
     };
     const Step* chosen = nullptr;
     for (const std::shared_ptr<Step>& step : trace_.failed_steps) {
-      const bool went_on = chosen != nullptr && step->passed_before > chosen->passed_before;
-      if (chosen == nullptr ||
-          (!chosen->decisive && !step->tidies_up && strength(step.get()) > Role::weak &&
-           (went_on || !has_cause(chosen))))
+      if (chosen == nullptr) chosen = step.get();
+      if (chosen->decisive || step->tidies_up || !has(step.get(), is_known)) continue;
+      const bool went_on = step->passed_before > chosen->passed_before;
+      if (went_on || (!has(chosen, std::not_fn(is_guess)) && !has(step.get(), is_worth_rerun)))
         chosen = step.get();
     }
     if (chosen != nullptr) return in(chosen);
@@ -191,12 +190,28 @@ class Chooser {
     const Event& origin = origin_of(best != nullptr ? *best : event, events);
     if (&origin == &event) return {&event, nullptr, event.target};
     // A tool that only passes a failure on does not know whose it is.
-    const bool inside = &origin == best || !event.test.empty();
-    return {&origin,
-            !inside              ? nullptr
-            : telling != nullptr ? telling
-                                 : &event,
-            inside ? event.target : origin.target};
+    const bool inside =
+        &origin == best || (!event.test.empty() && origin.line + kSameAccount >= event.line);
+    if (!inside) return {&origin, nullptr, origin.target};
+    return {&origin, telling != nullptr ? telling : &event, event.target};
+  }
+
+  static void put_in_order(std::vector<Failure>& failures, const Events& events) {
+    const auto is_bare_mark = [](const Failure& each) {
+      return each.event->rule->block == Block::report && !each.event->certain;
+    };
+    // A rerun that mends one test's download leaves the other tests failed.
+    std::ranges::stable_partition(failures, [](const Failure& each) {
+      return each.event->test.empty() || each.event->meaning->kind != Class::infrastructure;
+    });
+    // Some runners mark a failed test as they go, and give its report at the end.
+    std::ranges::stable_partition(failures, std::not_fn(is_bare_mark));
+    if (failures.empty() || !is_bare_mark(failures.front())) return;
+    const Event* mark = failures.front().event;
+    const Event* detail = first_of(events, [&](const Event& each) {
+      return each.line > mark->line && each.test.empty() && each.rule->id == "assertion";
+    });
+    if (detail != nullptr) failures.front() = {detail, mark};
   }
 
   static void name_target(Failure& failure, const Events& events) {
@@ -216,7 +231,8 @@ class Chooser {
     std::vector<Failure> failures;
     std::set<std::string> seen;
     std::set<std::uint64_t> blocks;
-    for (const Event* each : confirmed_in(events)) {
+    const Events confirmed = confirmed_in(events);
+    for (const Event* each : confirmed | std::views::take(kMostLookedAt)) {
       if (failures.size() == kMostFailures ||
           (each->block != 0 && !blocks.insert(each->block).second))
         continue;
@@ -226,24 +242,14 @@ class Chooser {
       if (seen.insert(test.empty() ? failure.event->signature : test_key(test)).second)
         failures.push_back(failure);
     }
-    // Some runners mark a failed test as they go, and give its report at the end.
-    std::ranges::stable_partition(failures, [](const Failure& each) {
-      return each.event->rule->block != Block::report || each.event->certain;
-    });
-    if (!failures.empty() && failures.front().event->role == Role::weak &&
-        failures.front().heading == nullptr) {
-      const Event* mark = failures.front().event;
-      const Event* detail = first_of(events, [&](const Event& each) {
-        return each.line > mark->line && each.test.empty() && each.rule->id == "assertion";
-      });
-      if (detail != nullptr) failures.front() = {detail, mark};
-    }
+    put_in_order(failures, events);
     if (failures.empty()) {
       if (const Event* event = likeliest(events, trace_.lines))
         failures.push_back(refined(*event, events));
     }
-    const Event* spoiler =
-        first_of(events, [](const Event& each) { return each.rule->overrides && is_cause(each); });
+    const Event* spoiler = first_of(events, [](const Event& each) {
+      return each.rule->overrides && is_cause(each) && !each.tidying;
+    });
     if (spoiler != nullptr && !failures.empty() && failures.front().event != spoiler) {
       std::erase_if(failures, [&](const Failure& each) { return each.event == spoiler; });
       failures.insert(failures.begin(), {spoiler, nullptr, spoiler->target});

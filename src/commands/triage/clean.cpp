@@ -106,9 +106,9 @@ void strip_frame(std::string_view& text) {
 // "12>" of MSBuild, "3: " of `ctest -V`, "[rank0]: " of torchrun, "DEBUG util.py:446:  " of mock,
 // "warning: a-sys@0.1.0: " of cargo.
 void strip_tool_prefix(std::string_view& text) {
-  constexpr std::array<std::string_view, 8> kPrefixes = {
-      "npm ERR! ", "npm error ", "gyp ERR! ", "cargo:warning=",
-      "[exec] ",   "[INFO] ",    "[info] ",   "[build] "};
+  constexpr std::array<std::string_view, 10> kPrefixes = {
+      "npm ERR! ", "npm error ", "gyp ERR! ", "cargo:warning=", "[exec] ",
+      "[INFO] ",   "[info] ",    "[build] ",  "DEBUG ",         "DEBUG: "};
   const std::string_view bare = text.substr(std::min(text.find_first_not_of(' '), text.size()));
   if (bare.empty()) return;
   const std::size_t digits = digits_at(bare, 0);
@@ -121,7 +121,7 @@ void strip_tool_prefix(std::string_view& text) {
   } else if (std::string_view rest = bare; strip_prefix(rest, "warning: ")) {
     const std::string_view crate = rest.substr(0, rest.find(' '));
     if (crate.ends_with(':') && contains(crate, "@")) text = rest.substr(crate.size());
-  } else if (contains("ngc[", bare.substr(0, 1))) {
+  } else if (contains("ngcD[", bare.substr(0, 1))) {
     for (const std::string_view prefix : kPrefixes) {
       if (strip_prefix(rest, prefix)) text = rest;
     }
@@ -171,7 +171,9 @@ bool is_invocation(std::string_view text) {
 Form diagnostic_form(std::string_view text) {
   for (std::size_t colon = text.find(": "); colon != kNowhere; colon = text.find(": ", colon + 2)) {
     const std::string_view rest = text.substr(colon + 2);
-    if (rest.starts_with("warning") || rest.starts_with("remark")) return Form::warning;
+    if (rest.starts_with("warning") || rest.starts_with("remark") || rest.starts_with("WARNING:") ||
+        rest.starts_with("Warning:"))
+      return Form::warning;
     if (rest.starts_with("note") || rest.starts_with("  required ") ||
         rest.starts_with("  recursively ") || rest.starts_with("In ") || rest.starts_with("  in "))
       return Form::backtrace;
@@ -196,6 +198,8 @@ Form diagnostic_form(std::string_view text) {
   Line line{.number = number, .stage = strip_stage(text)};
   strip_time(text);
   line.flagged = strip_prefix(text, "##[error]");
+  // As it is copied from GitHub's page.
+  if (text.starts_with("Error: Process completed with exit code")) line.flagged = true;
   if (!line.flagged && (text.starts_with("::error::") || text.starts_with("::error "))) {
     line.flagged = true;
     text.remove_prefix(std::min(text.size(), std::min(text.find("::", 2), text.size()) + 2));

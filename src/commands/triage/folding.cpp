@@ -43,7 +43,8 @@ void set(Quoted& quoted, const Line& line, Form form) {
 }
 
 std::string without_folders(std::string text) {
-  static const RE2 folders(R"((^|[\s'"`(])(?:[A-Za-z]:)?[\w.+@~-]*(?:[/\\]+[\w.+@~-]+)+([/\\][\w.+@~-]))", RE2::Latin1);
+  static const RE2 folders(
+      R"((^|[\s'"`(])(?:[A-Za-z]:)?[\w.+@~-]*(?:[/\\]+[\w.+@~-]+)+([/\\][\w.+@~-]))", RE2::Latin1);
   RE2::GlobalReplace(&text, folders, R"(\1...\2)");
   return text.starts_with(".../") || text.starts_with("...\\") ? text.substr(4) : text;
 }

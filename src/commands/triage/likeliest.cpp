@@ -1,6 +1,9 @@
 #include "commands/triage/likeliest.h"
 
+#include <re2/re2.h>
+
 #include <ranges>
+#include <set>
 
 namespace gpuship::triage {
 namespace {
@@ -8,18 +11,12 @@ namespace {
 // Further from the failure than this, a line that might be a cause has probably been survived.
 constexpr std::uint64_t kNearLines = 150;
 // A tool needs no more to report a failed transfer, and give up.
-constexpr std::uint64_t kLongestAccount = 40;
+constexpr std::uint64_t kLongestAccount = 16;
 // Each is held against the others, and in a flood the first are the cause.
 constexpr std::size_t kMostWeighed = 200;
 
 bool is_passing_trouble(const Event& event) {
-  return event.meaning->kind == Class::infrastructure && event.role < Role::error &&
-         !event.uncaught;
-}
-
-// It says what went wrong, and needs no earlier failure to explain it.
-bool stands_alone(const Event& event) {
-  return !event.vague && !event.meaning->aftermath && event.role != Role::test_failed;
+  return event.meaning->kind == Class::infrastructure && event.role < Role::error;
 }
 
 bool is_firm(const Event& event) {
@@ -48,8 +45,8 @@ bool yields_to(const Event& event, const Event& other) {
   if (event.tidying) return !other.tidying;
   if (event.meaning->aftermath) return other.role > Role::weak || event.role == Role::weak;
   // Whatever a job tries once it has failed, such as an upload, does not make it worth a rerun.
-  return is_passing_trouble(event) && !is_passing_trouble(other) &&
-         other.rule->id != "last-output" && other.work == event.work &&
+  return is_passing_trouble(event) && !is_passing_trouble(other) && !is_last_output(other) &&
+         other.work == event.work &&
          event.line > std::max(other.last_line, other.message_end) + kSameAccount;
 }
 
@@ -57,8 +54,7 @@ int weight_of(const Event& event) {
   if (is_guess(event)) return 0;
   if (event.role == Role::test_failed) return 1;
   if (event.vague) return event.heading ? 1 : 2;
-  if (event.role == Role::weak)
-    return event.meaning->aftermath || event.rule->id == "last-output" ? 3 : 4;
+  if (event.role == Role::weak) return event.meaning->aftermath || is_last_output(event) ? 3 : 4;
   if (event.certain && !event.test.empty()) return event.meaning->kind > Class::change ? 10 : 9;
   if (!event.meaning->names_class) return 5;
   if (event.uncaught) return 8;
@@ -86,17 +82,36 @@ Events not_left_behind(const Events& causes, std::optional<std::uint64_t> last_w
                        std::uint64_t end) {
   const Events before = all_of(causes, [&](const Event& each) { return each.line < end; });
   const auto own = std::ranges::find_if(std::views::reverse(before), [](const Event* each) {
-    return stands_alone(*each) && !each->tidying && each->rule->id != "last-output";
+    return stands_alone(*each) && !each->tidying && !is_last_output(*each);
   });
   const std::uint64_t work = own != before.rend() ? (*own)->work : 0;
   const Event* last = before.empty() ? nullptr : before.back();
   return all_of(causes, [&](const Event& each) {
-    if (!is_passing_trouble(each) || each.line > end) return each.work >= work || is_firm(each);
+    if (!is_passing_trouble(each) || each.line >= end) return each.work >= work || is_firm(each);
+    // Nothing but the account of that failure may come between it and the end.
+    const bool accounted = last->cluster == each.cluster || last->meaning->aftermath;
     const bool ended_it =
-        (last_work.value_or(each.work) == each.work && end <= each.last_line + kLongestAccount) ||
-        (last->meaning->aftermath && last->work <= each.work + 1);
+        accounted && end <= std::max(last->last_line, last->message_end) + kLongestAccount &&
+        last_work.value_or(last->work) <= each.work + (last->meaning->aftermath ? 1 : 0);
     return ended_it &&
            first_of(before, [&](const Event& later) { return outlives(later, each); }) == nullptr;
+  });
+}
+
+// A script without `set -e` goes on from a download that failed, and then misses what was in it.
+const Event* lost_download_before(const Event& event, const Events& events) {
+  static const RE2 missing("(?i)No such file|not found|No module named|cannot find|could not find");
+  if (!RE2::PartialMatch(event.in_english(), missing)) return nullptr;
+  std::set<std::uint64_t> losses;
+  for (const Event* each : events) {
+    if (each->line < event.line &&
+        (each->rule->id == "missing-file" || each->rule->id == "nothing-to-work-on"))
+      losses.insert(each->line);
+  }
+  return first_of(events, [&](const Event& each) {
+    if (each.meaning->id != "network") return false;
+    const auto loss = losses.upper_bound(each.last_line);
+    return loss != losses.end() && *loss <= each.last_line + (2 * kSameAccount);
   });
 }
 
@@ -116,6 +131,7 @@ const Event* most_telling(const Events& together) {
 }
 
 const Event& origin_of(const Event& event, const Events& events) {
+  if (const Event* download = lost_download_before(event, events)) return *download;
   if ((stands_alone(event) && !event.tidying) || is_consequence(event.role)) return event;
   const bool of_test = !event.test.empty() || event.role == Role::test_failed;
   const Events earlier = all_of(events, [&](const Event& each) {
@@ -156,8 +172,9 @@ const Event* likeliest(const Events& events, std::uint64_t lines) {
   };
   const auto after = [&](Role least) {
     return first_of(causes, [&](const Event& each) {
-      return each.line > end && each.role >= least && !each.tidying && !is_passing_trouble(each) &&
-             (stop->role == Role::wrapper || each.line < end + 4);
+      const bool fatal = each.uncaught && stands_alone(each) && each.meaning->names_class;
+      return each.line > end && (each.role >= least || fatal) && !each.tidying &&
+             !is_passing_trouble(each) && (stop->role == Role::wrapper || each.line < end + 4);
     });
   };
   if (stop != nullptr && (stop->role == Role::cancel || stop->rule->names_class)) {

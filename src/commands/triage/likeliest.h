@@ -31,9 +31,18 @@ inline bool is_cause(const Event& event) {
   return !is_consequence(event.role) && !event.victim;
 }
 
+inline bool is_last_output(const Event& event) {
+  return event.rule->id == "last-output";
+}
+
 // The last output of a program, in which nothing speaks of a failure.
 inline bool is_guess(const Event& event) {
-  return event.vague && event.rule->id == "last-output";
+  return event.vague && is_last_output(event);
+}
+
+// It says what went wrong, and needs no earlier failure to explain it.
+inline bool stands_alone(const Event& event) {
+  return !event.vague && !event.meaning->aftermath && event.role != Role::test_failed;
 }
 
 // Of lines that belong to one failure, the one that says most; null if there are none.

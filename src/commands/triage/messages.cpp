@@ -123,7 +123,8 @@ bool Scanner::take_message(const Line& line, Form form, const Rule* rule) {
     first->forgiven = first->forgiven && event.forgiven;
   }
   message_.lines = 1;
-  message_.line = recorder_.record(std::move(event)).line;
+  message_.line = line.number;
+  recorder_.record(std::move(event));
   return true;
 }
 
@@ -174,8 +175,8 @@ void Scanner::take_quote(const Line& line) {
 void Scanner::record_last_output(bool only_complaint) {
   const Rule& rule = rules_.named("last-output");
   std::optional<LastOutput::Telling> telling = last_output_.telling(rules_.named("complaint"));
-  last_output_.restart();
   if (!telling || (only_complaint && !telling->complains)) return;
+  last_output_.restart();
   Event event = event_of(rule, {telling->line.line, telling->line.text});
   event.vague = !telling->complains;
   event.tidying = false;

@@ -25,10 +25,10 @@ using Names = std::vector<std::string>;
 
 constexpr std::array kClasses = {"unknown",        "change", "environment",
                                  "infrastructure", "flaky",  "gate"};
-constexpr std::array kRoles = {"weak",        "suspect",    "error",  "banner",  "summary",
-                               "wrapper",     "exit",       "cancel", "ignore",  "success",
-                               "forgiven",    "truncation", "hint",   "meaning", "test-start",
-                               "test-passed", "test-failed"};
+constexpr std::array kRoles = {"weak",       "suspect",     "error",      "banner", "summary",
+                               "wrapper",    "exit",        "cancel",     "ignore", "success",
+                               "forgiven",   "truncation",  "clean-up",   "hint",   "meaning",
+                               "test-start", "test-passed", "test-failed"};
 constexpr std::array kBlocks = {"none", "ninja", "indented", "message", "test", "above", "report"};
 
 constexpr std::array kByPlace = {"flagged", "test-detail", "test-connection", "last-output",

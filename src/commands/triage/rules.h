@@ -33,6 +33,7 @@ enum class Role : std::uint8_t {
   success,
   forgiven,
   truncation,
+  clean_up,
   hint,
   meaning,
   test_start,

@@ -27,6 +27,10 @@ bool is_bookkeeping(std::string_view command) {
   return std::ranges::count(kBuiltins, word) > 0 || (word == command && contains(word, "="));
 }
 
+bool is_stack_frame(std::string_view text) {
+  return text.starts_with("at ") || text.starts_with("File \"") || text.starts_with("frame #");
+}
+
 // Rust and Java list the errors of a chain from the outermost in.
 bool names_inner_error(std::string_view text) {
   return text.starts_with("cause: ") || text.starts_with("Caused by: ") ||
@@ -59,7 +63,8 @@ void Scanner::begin_step(std::uint64_t line) {
   last_output_.restart();
   test_.clear();
   command_.clear();
-  unfinished_ = exited_ = tidying_ = winding_up_ = false;
+  unfinished_ = exited_ = winding_up_ = false;
+  tidying_until_ = 0;
 }
 
 const Rule* Scanner::match(std::string_view text) {
@@ -132,13 +137,21 @@ void Scanner::take_form(const Line& line, Form form) {
   } else if (form == Form::progress || form == Form::invocation) {
     if (block_.kind == Block::none) ++work_;
     first_warning_.line = 0;
-    tidying_ = winding_up_ = false;
+    winding_up_ = false;
+    tidying_until_ = 0;
     last_output_.restart();
   }
 }
 
 void Scanner::take_command(const Line& line) {
   const std::string_view command = trim(line.text.substr(line.text.find(' ')));
+  // All that shows of `|| true`.
+  if (command == "true" && !exited_) {
+    forgive([&](const Event& event) {
+      return event.work == work_ && !event.tidying && tidying_until_ == 0;
+    });
+    last_output_.restart();
+  }
   if (is_bookkeeping(command)) {
     // A test that fails ends a script in silence.
     if (command.starts_with('[') && !last_output_.has_lines()) last_output_.restart(line);
@@ -147,15 +160,22 @@ void Scanner::take_command(const Line& line) {
   command_ = start_of(command, kLongestTitle);
   if (!unfinished_) begin_epoch();
   if (line.indent == 0) sources_ = {};
-  const Event* last = recorder_.last();
-  const bool after_trouble = last != nullptr && last->work == work_ && !last->forgiven;
-  tidying_ = after_trouble && (winding_up_ || tidies_up(command_) || command.starts_with("rm "));
+  test_.clear();
+  const bool tidies = winding_up_ || tidies_up(command_);
+  tidying_until_ = tidies && is_in_trouble() ? UINT64_MAX : 0;
   // A trap calls a function, and that runs more.
-  winding_up_ = winding_up_ || (tidying_ && !contains(command, " "));
-  if (tidying_) return;
+  winding_up_ = winding_up_ || (tidying_until_ > 0 && !contains(command, " "));
+  if (tidying_until_ > 0) return;
   ++work_;
   first_warning_.line = 0;
   last_output_.restart(line);
+}
+
+// Whether the work in hand has shown a failure, after which the job can only be tidying up.
+bool Scanner::is_in_trouble() {
+  record_last_output(true);
+  const Event* last = recorder_.last();
+  return last != nullptr && last->work == work_ && !last->forgiven;
 }
 
 void Scanner::take_plain(const Line& line) {
@@ -165,9 +185,10 @@ void Scanner::take_plain(const Line& line) {
     plain_lines_ = 0;
     return;
   }
-  if (text.starts_with("at ")) return;
+  if (is_stack_frame(text)) return;
   ++plain_lines_;
-  if (std::ranges::none_of(text, is_letter) || tidying_ || also_passed(text)) return;
+  if (std::ranges::none_of(text, is_letter) || line.number <= tidying_until_ || also_passed(text))
+    return;
   last_output_.add(line);
   if (line.indent > 0) return;
   last_heading_.line = line.number;
@@ -227,7 +248,7 @@ Event Scanner::event_of(const Rule& rule, const Line& line) {
               .vague = rule.vague,
               .victim = cancelled_,
               .forgiven = !is_consequence(rule.role) && also_passed(line.text),
-              .tidying = tidying_};
+              .tidying = line.number <= tidying_until_};
   event.target = rule.capture("target", event.in_english());
   if (event.target.empty()) event.target = block_.target;
   return event;
@@ -247,6 +268,9 @@ void Scanner::apply(const Rule& rule, const Line& line) {
     block_.ignored = true;
   } else if (rule.role == Role::forgiven) {
     apply_forgiveness(rule, line);
+  } else if (rule.role == Role::clean_up) {
+    if (block_.kind == Block::none && is_in_trouble())
+      tidying_until_ = std::max(tidying_until_, line.number + kClusterGap);
   } else if (rule.role == Role::truncation && trace_.truncation.empty()) {
     trace_.truncation = "line " + std::to_string(line.number) + " says so";
     last_output_.restart();
@@ -268,6 +292,7 @@ void Scanner::apply_cause(const Rule& rule, const Line& line) {
   const bool above = rule.block == Block::above && last_heading_.line > 0;
   Event event = event_of(rule, above ? Line{last_heading_.line, last_heading_.text} : line);
   if (line.flagged) event.role = std::max(event.role, Role::suspect);
+  if (line.flagged || event.role == Role::error) trace_.ended_well = false;
   // What a program may survive, a compiler does not.
   if (rule.role == Role::suspect && contains(event.in_english(), ": fatal error: "))
     event.role = Role::error;
@@ -307,7 +332,8 @@ void Scanner::apply_consequence(const Rule& rule, const Line& line) {
   }
   // One log can hold several jobs.
   if (rule.id == "job-failed") gave_up_ = true;
-  if (rule.role >= Role::exit) trace_.ended_well = false;
+  trace_.ended_well = false;
+  if (rule.block == Block::test) test_.clear();
   if (rule.role == Role::wrapper && (rule.unfinished || block_.kind == Block::none))
     unfinished_ = rule.unfinished;
 }

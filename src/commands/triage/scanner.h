@@ -50,6 +50,7 @@ class Scanner {
   void begin_epoch();
   void take_form(const Line& line, Form form);
   void take_command(const Line& line);
+  bool is_in_trouble();
   bool take_stage(const Line& line);
   bool take_statistics(std::string_view text);
   void take_plain(const Line& line);
@@ -103,14 +104,14 @@ class Scanner {
   std::uint64_t blocks_ = 0;
   std::uint64_t cluster_ = 0;
   std::uint64_t work_ = 0;
-  std::uint64_t plain_lines_ = 0;  // since the last event
+  std::uint64_t plain_lines_ = 0;    // since the last event
+  std::uint64_t tidying_until_ = 0;  // a line
   std::uint64_t last_detail_ = 0;
   bool compared_ = false;  // that detail is an assertion's, and quotes values
   bool unfinished_ = false;
   bool exited_ = false;
   bool gave_up_ = false;  // the whole job
   bool cancelled_ = false;
-  bool tidying_ = false;
   bool winding_up_ = false;
 };
 

@@ -19,13 +19,14 @@ constexpr std::uint64_t kLongestScript = 2000;
 }  // namespace
 
 bool tidies_up(std::string_view title) {
-  constexpr std::array<std::string_view, 22> kWords = {
-      "upload",      "artifact",    "clean",   "post ",     "teardown", "docker rm",
-      "docker stop", "docker kill", "prune",   "chown",     "cat ",     "report",
-      "summary",     "stats",       "publish", "codecov",   "notify",   "|| true",
-      "rm -",        "kill ",       "logs",    "cache/save"};
+  constexpr std::array<std::string_view, 25> kWords = {
+      "upload",      "artifact", "clean",  "post ",   "teardown", "docker rm", "docker stop",
+      "docker kill", "prune",    "chown",  "cat ",    "report",   "summary",   "stats",
+      "publish",     "codecov",  "notify", "|| true", "rm -",     "kill ",     "logs",
+      "cache/save",  "curl -t ", "scp ",   "s3 cp "};
   const std::string lower = lower_case(title);
-  return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
+  return lower.starts_with("rm ") ||
+         std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
 }
 
 [[gnu::noinline]] void StepFollower::start(std::string_view title, End last) {
@@ -44,6 +45,8 @@ void StepFollower::fail() {
 
 bool StepFollower::take_actions(std::string_view text) {
   if (strip_prefix(text, "##[group]Run ")) {
+    // `gh run view` prints one job after another.
+    if (step_->title == "Cleaning up orphan processes") winding_up_ = ended_ = false;
     system_ = System::actions;
     start(text, End::passed);
     echo_lines_left_ = kLongestScript;
@@ -83,7 +86,8 @@ bool StepFollower::take_travis(Line& line) {
     repeated_lines_left_ = (repeated_lines_left_ > 0 ? repeated_lines_left_ : kLongestScript) - 1;
     return true;
   }
-  if (std::exchange(repeated_lines_left_, 0) > 0) line.text = remark_.append(text.substr(text.rfind('"')));
+  if (std::exchange(repeated_lines_left_, 0) > 0)
+    line.text = remark_.append(text.substr(text.rfind('"')));
   if (text.ends_with("exited with 0.")) start("", End::passed);
   // The others announce a retry.
   if (text.ends_with("exited with 0.") || !contains(text, "exited with ")) return true;

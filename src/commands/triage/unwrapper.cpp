@@ -30,14 +30,16 @@ std::size_t columns_of(std::string_view text) {
 // A whole line can end at the margin by chance, and then the next begins as lines do.
 bool starts_anew(std::string_view next) {
   static const RE2 start(
-      R"(^(\[?\d{4}-\d\d-\d\dT|\[ *\d+(/\d+|%)\]|\s*\S{4,}(:\d+:|\(\d+(,\d+)?\) ?:) ?\S|ERROR:|FAILED:|E   |Traceback |g?make(\[\d+\])?: |ninja: |ptxas ))", RE2::Latin1);
+      R"(^(\[?\d{4}-\d\d-\d\dT|\[ *\d+(/\d+|%)\]|\s*\S{4,}(:\d+:|\(\d+(,\d+)?\) ?:) ?\S|ERROR:|FAILED:|E   |Traceback |g?make(\[\d+\])?: |ninja: |ptxas ))",
+      RE2::Latin1);
   return RE2::PartialMatch(next, start);
 }
 
 // Programs draw or pad these to the margin themselves.
 bool is_drawn(std::string_view piece) {
-  return piece.ends_with("%]") || piece.ends_with("     ") || (piece.size() > 1 && contains("=_-*#~+!", piece.substr(0, 1)) &&
-                                   piece.front() == piece.back() && !contains(piece, " -"));
+  return piece.ends_with("%]") || piece.ends_with("     ") ||
+         (piece.size() > 1 && contains("=_-*#~+!", piece.substr(0, 1)) &&
+          piece.front() == piece.back() && !contains(piece, " -"));
 }
 
 // Repeated lines and lines of one pattern say nothing, so equal ends count once.
@@ -49,7 +51,9 @@ std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
   for (std::size_t index = 1; index < pieces.size(); ++index) {
     const std::string_view piece = pieces[index - 1];
     if (!wrapping.breaks_between(piece, pieces[index])) continue;
-    if (wrapping.at_spaces && !piece.ends_with(' ')) continue;
+    if (wrapping.at_spaces ? !piece.ends_with(' ')
+                           : pieces[index].starts_with(piece.substr(0, kEnd)))
+      continue;
     in_mid_word = in_mid_word || (is_letter(piece.back()) && pieces[index].front() >= 'a');
     starts.insert(pieces[index].substr(0, kEnd));
     ends.insert(piece.substr(piece.size() - std::min(kEnd, piece.size())));
