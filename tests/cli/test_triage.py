@@ -293,6 +293,12 @@ def test_a_users_rule_comes_first(triage, tmp_path):
     assert (log["class"], log["cause"]["rule"], log["next"]) == ("gate", "quota", "raise '$(x)'")
 
 
+def test_a_users_rule_may_be_in_another_language(triage, tmp_path):
+    (tmp_path / "rules.toml").write_text(RULE.replace("'quota ", "'Fehler: Quote "))
+    log = triage("a.c:1:1: Fehler: Quote a is spent", flags=["--rules", tmp_path / "rules.toml"])
+    assert log["cause"]["rule"] == "quota"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -175,6 +175,10 @@ CAUSES = {
         "a.c:1:1: error: 'SKIP' undeclared",
     ),
     "a zero in an assertion": ("Check failed: 0 < n\nstack follows\n", "Check failed: 0 < n"),
+    "a Chinese linker": (
+        "a.c:(.text+0x5): 对 f 未定义的引用\n链接\n",
+        "a.c:(.text+0x5): 对 f 未定义的引用",
+    ),
     "a fallback": (f"p.c:1:1: error: probe\nNo OpenMP; building without it\n{MAKE}", ERROR),
     "a missing object": (
         f"+ cc -c a.c\n{ERROR}+ cc a.o\nld: cannot find a.o: No such file or directory\n"

@@ -179,6 +179,7 @@ class Chooser {
               event.block != 0 && each.block == event.block && each.line >= event.line;
           return &each != &event && is_cause(each) && each.role != Role::test_failed &&
                  (!is_guess(each) || event.rule->block == Block::ninja) &&
+                 (!is_last_output(each) || !is_report) &&
                  (in_block ||
                   (!test.empty() && each.role != Role::weak && test_key(each.test) == test));
         });
@@ -206,6 +207,10 @@ class Chooser {
     });
     // Some runners mark a failed test as they go, and give its report at the end.
     std::ranges::stable_partition(failures, std::not_fn(is_bare_mark));
+    std::ranges::stable_partition(failures, [&](const Failure& each) {
+      const bool by_place = each.event->role == Role::weak && each.event->rule->id == "test-detail";
+      return !is_bare_mark(each) && (!by_place || each.heading == nullptr || each.heading->certain);
+    });
     if (failures.empty() || !is_bare_mark(failures.front())) return;
     const Event* mark = failures.front().event;
     const Event* detail = first_of(events, [&](const Event& each) {

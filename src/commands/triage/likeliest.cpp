@@ -38,8 +38,8 @@ bool yields_to(const Event& event, const Event& other) {
     if (event.rethrown)
       return (event.meaning->kind <= Class::change || event.role == Role::weak) &&
              other.role >= std::min(event.role, Role::suspect);
-    return event.borrowed && other.block == event.block && other.role > Role::weak &&
-           other.meaning->names_class;
+    return event.borrowed && !other.borrowed && other.block == event.block &&
+           other.role > Role::weak && other.meaning->names_class;
   }
   if (other.line == event.line || other.rethrown) return false;
   if (event.tidying) return !other.tidying;
@@ -54,7 +54,9 @@ int weight_of(const Event& event) {
   if (is_guess(event)) return 0;
   if (event.role == Role::test_failed) return 1;
   if (event.vague) return event.heading ? 1 : 2;
-  if (event.role == Role::weak) return event.meaning->aftermath || is_last_output(event) ? 3 : 4;
+  if (event.role == Role::weak)
+    return event.meaning->aftermath || is_last_output(event) || event.rule->id == "test-detail" ? 3
+                                                                                                : 4;
   if (event.certain && !event.test.empty()) return event.meaning->kind > Class::change ? 10 : 9;
   if (!event.meaning->names_class) return 5;
   if (event.uncaught) return 8;
@@ -87,7 +89,8 @@ Events not_left_behind(const Events& causes, std::optional<std::uint64_t> last_w
   const std::uint64_t work = own != before.rend() ? (*own)->work : 0;
   const Event* last = before.empty() ? nullptr : before.back();
   return all_of(causes, [&](const Event& each) {
-    if (!is_passing_trouble(each) || each.line >= end) return each.work >= work || is_firm(each);
+    if (!is_passing_trouble(each)) return each.work >= work || is_firm(each);
+    if (each.line >= end) return false;
     // Nothing but the account of that failure may come between it and the end.
     const bool accounted = last->cluster == each.cluster || last->meaning->aftermath;
     const bool ended_it =

@@ -34,7 +34,13 @@ void Scanner::open_block(Block kind, const Line& line, std::string target) {
   // What a compiler test or a test prints may have blocks of its own.
   if (block_.kind != Block::none && block_.kind != kind && block_.kind != Block::message) return;
   if (block_.kind == Block::ninja) close_block();
-  block_ = {kind, ++blocks_, line.number, line.indent, std::move(target)};
+  block_ = {kind,
+            ++blocks_,
+            line.number,
+            line.indent,
+            std::move(target),
+            false,
+            line.text.ends_with(':')};
 }
 
 void Scanner::close_block() {
@@ -154,6 +160,18 @@ bool Scanner::take_pytest_detail(const Line& line) {
   event.vague = is_specific(rule) && rule->block == Block::message;
   recorder_.record(std::move(event));
   return true;
+}
+
+// The first line under a failed test's name says why, if it belongs to that name.
+void Scanner::take_report_detail(const Line& line) {
+  const Event* mark = recorder_.last();
+  if (block_.kind != Block::report || mark == nullptr || mark->line != block_.line ||
+      line.number > block_.line + kSameAccount ||
+      (line.indent <= block_.indent && !block_.announces))
+    return;
+  Event event = event_of(rules_.named("test-detail"), line);
+  event.role = Role::weak;
+  recorder_.record(std::move(event));
 }
 
 void Scanner::take_exception(const Line& line, const Rule* rule) {

@@ -40,8 +40,14 @@ Passages::Place Passages::take_traceback(const Line& line) {
     indent_ = line.indent;
     return Place::inside;
   }
-  if (!in_traceback_ || text.empty()) return Place::outside;
   const bool frame = text.starts_with("File \"");
+  if (!in_traceback_ || text.empty()) {
+    // A dump of stacks has frames, and no exception.
+    const bool source =
+        std::exchange(after_frame_, frame && line.indent > 0) && line.indent > indent_;
+    if (frame) indent_ = line.indent;
+    return source ? Place::inside : Place::outside;
+  }
   const bool source =
       std::exchange(after_frame_, frame) || text.starts_with('^') || text.starts_with('~');
   static const RE2 name(R"(^(\w+\.)*[A-Za-z_]\w*(: |:?$))", RE2::Latin1);

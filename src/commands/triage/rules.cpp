@@ -152,6 +152,7 @@ Rules::Rules(const std::vector<std::string>& user_files) : filter_(std::make_uni
   for (const std::string& path : user_files) {
     in_needed_file("rules", path, [&] { add_rules(source::read_text(path, kMiB), path, rules_); });
   }
+  for (Rule& rule : rules_) rule.of_user = true;
   for (const DataFile& file : data_files()) {
     if (file.name == "data/triage/phrases.toml") {
       at_place([&] { return file.name; }, [&] { filter_->phrases = Phrases(file.text); });
@@ -187,15 +188,23 @@ const Rule& Rules::named(std::string_view id) const {
 }
 
 const Rule* Matcher::match(std::string_view line) {
-  const Rules::Filter& filter = *rules_.filter_;
-  const auto phrases = [&] { return std::ranges::lower_bound(words_, filter.first_phrase); };
-  filter.words.find(line, words_);
   english_.clear();
-  if (phrases() != words_.end()) {
-    line = english_ = filter.phrases.in_english(line);
-    filter.words.find(line, words_);
-    words_.erase(phrases(), words_.end());
-  }
+  const bool foreign = find_words(line);
+  const Rule* rule = first_match(line);
+  // A user's rule is written in the language of that user's logs.
+  if (!foreign || (rule != nullptr && rule->of_user)) return rule;
+  english_ = rules_.filter_->phrases.in_english(line);
+  find_words(english_);
+  return first_match(english_);
+}
+
+bool Matcher::find_words(std::string_view line) {
+  rules_.filter_->words.find(line, words_);
+  return std::erase_if(words_, [&](int word) { return word >= rules_.filter_->first_phrase; }) > 0;
+}
+
+const Rule* Matcher::first_match(std::string_view line) {
+  const Rules::Filter& filter = *rules_.filter_;
   if (candidates_.size() > kMostRemembered) candidates_.clear();
   const auto [known, fresh] = candidates_.try_emplace(
       std::string(Bytes(words_.data(), words_.size() * sizeof(int)).text()));

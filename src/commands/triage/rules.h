@@ -54,6 +54,7 @@ struct Rule {
   Class kind = Class::unknown;
   bool names_class = false;  // even if that is `unknown`
   Block block = Block::none;
+  bool of_user = false;
   bool vague = false;       // a line in its block may say more
   bool overrides = false;   // it spoils whatever else runs
   bool unfinished = false;  // other jobs of the same build go on after it
@@ -103,6 +104,10 @@ class Matcher {
   const std::string& english() const { return english_; }
 
  private:
+  // True if it has a phrase of another language.
+  bool find_words(std::string_view line);
+  const Rule* first_match(std::string_view line);
+
   const Rules& rules_;
   std::string english_;
   std::vector<int> words_;

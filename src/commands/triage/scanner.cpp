@@ -189,6 +189,7 @@ void Scanner::take_plain(const Line& line) {
   ++plain_lines_;
   if (std::ranges::none_of(text, is_letter) || line.number <= tidying_until_ || also_passed(text))
     return;
+  take_report_detail(line);
   last_output_.add(line);
   if (line.indent > 0) return;
   last_heading_.line = line.number;
@@ -276,6 +277,11 @@ void Scanner::apply(const Rule& rule, const Line& line) {
     last_output_.restart();
   } else if (rule.role == Role::success && !unfinished_ && !exited_ && block_.kind == Block::none) {
     ++step_->successes;
+    // Tests can pass and their report still object, as to their coverage.
+    if (Event* last = recorder_.last(); rule.block == Block::above && last != nullptr &&
+                                        last->rule->id == "finding" &&
+                                        last->last_line + 1 == line.number)
+      last->successes = step_->successes;
     test_.clear();
     last_output_.restart();
     trace_.ended_well = trace_.ended_well || (rule.overrides && !gave_up_);
@@ -321,7 +327,8 @@ void Scanner::apply_consequence(const Rule& rule, const Line& line) {
                               {std::exchange(first_warning_.line, 0), first_warning_.text}));
   if (rule.role >= Role::summary && rule.role <= Role::exit && !exited_) record_last_output(false);
   last_output_.restart();
-  if (rule.block == Block::test || block_.kind == Block::report) close_block();
+  if (rule.block == Block::test || (block_.kind == Block::report && rule.role > Role::banner))
+    close_block();
   Event event = event_of(rule, line);
   event.test.clear();
   recorder_.record(std::move(event));

@@ -34,6 +34,7 @@ class Scanner {
     std::size_t indent = 0;
     std::string target;
     bool ignored = false;
+    bool announces = false;  // its heading ends in a colon
   };
   // The lines that go on from one that ends in a colon, or from a heading.
   struct Message {
@@ -75,6 +76,7 @@ class Scanner {
   void join_message(Event& first, const Line& line);
   bool take_pytest_detail(const Line& line);
   void take_exception(const Line& line, const Rule* rule);
+  void take_report_detail(const Line& line);
   void take_quote(const Line& line);
   void record_last_output(bool only_complaint);
 
