@@ -188,13 +188,16 @@ class Chooser {
     const Event* telling = first_of(inner, [](const Event& each) {
       return each.heading && each.rule->kind == Class::environment;
     });
-    const Event& origin = origin_of(best != nullptr ? *best : event, events);
-    if (&origin == &event) return {&event, nullptr, event.target};
-    // A tool that only passes a failure on does not know whose it is.
-    const bool inside =
-        &origin == best || (!event.test.empty() && origin.line + kSameAccount >= event.line);
-    if (!inside) return {&origin, nullptr, origin.target};
-    return {&origin, telling != nullptr ? telling : &event, event.target};
+    const Event* shown = best != nullptr ? best : &event;
+    if (const Event* origin = origin_of(*shown, events)) {
+      // A tool that only passes a failure on does not know whose it is.
+      const bool inside = origin->line > event.line ||
+                          (!event.test.empty() && origin->line + kSameAccount >= event.line);
+      if (!inside) return {origin, nullptr, origin->target};
+      shown = origin;
+    }
+    if (shown == &event) return {&event, nullptr, event.target};
+    return {shown, telling != nullptr ? telling : &event, event.target};
   }
 
   static void put_in_order(std::vector<Failure>& failures, const Events& events) {

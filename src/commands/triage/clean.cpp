@@ -243,7 +243,7 @@ std::string signature_of(std::string_view text) {
                                       (c == 't' && contains("_-", text.substr(at + 1, 1)))))
         ++at;
       signature += '#';
-    } else {
+    } else if (!is_space(c) || !signature.ends_with(' ')) {
       signature += c;
       while (is_digit(c) && at + 1 < text.size() && is_digit(text[at + 1])) signature += text[++at];
       if (c == ' ' || c == '\'' || c == '"') word = signature.size();

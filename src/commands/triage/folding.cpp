@@ -71,7 +71,7 @@ std::string shortened(std::string_view whole_text, std::size_t most) {
 
 std::string abridged(std::string_view whole_text, std::size_t most) {
   if (whole_text.size() <= most) return std::string(whole_text);
-  const std::string text = without_folders(without_credentials(whole_text));
+  std::string text = without_folders(without_credentials(whole_text));
   if (text.size() <= most) return text;
   static const RE2 severity(
       R"((?i)((?:fatal |\w*)error\b[ \w#-]{0,12}:|fatal *:|warning\b[ \w#-]{0,12}:|undefined reference|multiple definition))",

@@ -133,9 +133,9 @@ const Event* most_telling(const Events& together) {
   });
 }
 
-const Event& origin_of(const Event& event, const Events& events) {
-  if (const Event* download = lost_download_before(event, events)) return *download;
-  if ((stands_alone(event) && !event.tidying) || is_consequence(event.role)) return event;
+const Event* origin_of(const Event& event, const Events& events) {
+  if (const Event* download = lost_download_before(event, events)) return download;
+  if ((stands_alone(event) && !event.tidying) || is_consequence(event.role)) return nullptr;
   const bool of_test = !event.test.empty() || event.role == Role::test_failed;
   const Events earlier = all_of(events, [&](const Event& each) {
     if (each.line >= event.line || !is_cause(each) || !stands_alone(each) || each.tidying)
@@ -151,9 +151,9 @@ const Event& origin_of(const Event& event, const Events& events) {
                          : each.role > Role::weak &&
                                (close || (is_passing_trouble(each) && each.work + 1 == event.work));
   });
-  if (earlier.empty()) return event;
+  if (earlier.empty()) return nullptr;
   const std::uint64_t cluster = earlier.back()->cluster;
-  return *most_telling(all_of(earlier, [&](const Event& each) { return each.cluster == cluster; }));
+  return most_telling(all_of(earlier, [&](const Event& each) { return each.cluster == cluster; }));
 }
 
 const Event* likeliest(const Events& events, std::uint64_t lines) {

@@ -47,8 +47,8 @@ inline bool stands_alone(const Event& event) {
 
 // Of lines that belong to one failure, the one that says most; null if there are none.
 const Event* most_telling(const Events& together);
-// What led to `event`, if that only says that something failed or is missing; otherwise itself.
-const Event& origin_of(const Event& event, const Events& events);
+// What led to `event`, if that only says that something failed or is missing; otherwise null.
+const Event* origin_of(const Event& event, const Events& events);
 // The cause among the events of a step, in a log of that many lines; null if nothing failed.
 const Event* likeliest(const Events& events, std::uint64_t lines);
 

@@ -64,6 +64,30 @@ void Scanner::follow_blocks(const Line& line, Form form) {
     close_block();
 }
 
+// The first line under a heading.
+bool Scanner::begin_message(const Line& line, const Rule* rule) {
+  const bool own = is_specific(rule) && rule->names_class;
+  if (own && rule->block != Block::none) return false;
+  Event event = event_of(own ? *rule : *message_.heading, line);
+  event.role =
+      std::max(std::min(message_.heading->role, Role::error), std::min(event.role, Role::error));
+  event.vague = rule != nullptr && (rule->role == Role::wrapper || (own && rule->vague));
+  event.borrowed = !own;
+  event.message_end = line.number;
+  if (Event* first = recorder_.last()) {
+    event.certain = first->certain;
+    event.uncaught = first->uncaught;
+    // A test framework's heading is the place.
+    if (first->rule == message_.heading && starts_with_place(first->text))
+      event.text = first->text + ' ' + event.text;
+    first->forgiven = first->forgiven && event.forgiven;
+  }
+  message_.lines = 1;
+  message_.line = line.number;
+  recorder_.record(std::move(event));
+  return true;
+}
+
 // A tool wraps its message, and a rule may need more than one line of it.
 void Scanner::join_message(Event& first, const Line& line) {
   first.message_end = line.number;
@@ -105,32 +129,12 @@ bool Scanner::take_message(const Line& line, Form form, const Rule* rule) {
   }
   const bool awaited = std::exchange(message_.awaited, line.text.ends_with(':'));
   message_.unfinished = awaited && message_.lines > 0 && !line.text.ends_with('.');
-  if (message_.lines > 0) {
-    if (is_specific(rule) && (rule->role == Role::error || rule->block != Block::none))
-      return false;
-    if (is_specific(rule) && rule->names_class && message_.lines >= kJoinedLines) return false;
-    join_message(*first, line);
-    return true;
-  }
-  const bool own = is_specific(rule) && rule->names_class;
-  if (own && rule->block != Block::none) return false;
-  Event event = event_of(own ? *rule : *message_.heading, line);
-  event.role =
-      std::max(std::min(message_.heading->role, Role::error), std::min(event.role, Role::error));
-  event.vague = relays || (own && rule->vague);
-  event.borrowed = !own;
-  event.message_end = line.number;
-  if (first != nullptr) {
-    event.certain = first->certain;
-    event.uncaught = first->uncaught;
-    // A test framework's heading is the place.
-    if (first->rule == message_.heading && starts_with_place(first->text))
-      event.text = first->text + ' ' + event.text;
-    first->forgiven = first->forgiven && event.forgiven;
-  }
-  message_.lines = 1;
-  message_.line = line.number;
-  recorder_.record(std::move(event));
+  if (message_.lines == 0) return begin_message(line, rule);
+  // It is a diagnostic of its own.
+  if (is_specific(rule) && (rule->role == Role::error || rule->block != Block::none ||
+                            (rule->names_class && message_.lines >= kJoinedLines)))
+    return false;
+  join_message(*first, line);
   return true;
 }
 

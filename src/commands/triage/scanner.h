@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "commands/triage/last_output.h"
@@ -73,6 +74,7 @@ class Scanner {
   void close_block();
   void follow_blocks(const Line& line, Form form);
   bool take_message(const Line& line, Form form, const Rule* rule);
+  bool begin_message(const Line& line, const Rule* rule);
   void join_message(Event& first, const Line& line);
   bool take_pytest_detail(const Line& line);
   void take_exception(const Line& line, const Rule* rule);

@@ -16,7 +16,7 @@ namespace gpuship::triage {
 namespace {
 
 using Wrapping = Unwrapper::Wrapping;
-using Pieces = std::vector<std::string_view>;
+using Pieces = std::vector<std::string>;
 
 constexpr std::size_t kNarrowest = 16;
 constexpr std::size_t kWidest = 400;
@@ -45,6 +45,7 @@ bool is_drawn(std::string_view piece) {
 // Repeated lines and lines of one pattern say nothing, so equal ends count once.
 std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
   constexpr std::size_t kEnd = 4;
+  if (wrapping.width < kNarrowest || wrapping.width > kWidest) return 0;
   std::set<std::string_view> starts;
   std::set<std::string_view> ends;
   bool in_mid_word = false;
@@ -55,7 +56,7 @@ std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
                            : pieces[index].starts_with(piece.substr(0, kEnd)))
       continue;
     in_mid_word = in_mid_word || (is_letter(piece.back()) && pieces[index].front() >= 'a');
-    starts.insert(pieces[index].substr(0, kEnd));
+    starts.insert(std::string_view(pieces[index]).substr(0, kEnd));
     ends.insert(piece.substr(piece.size() - std::min(kEnd, piece.size())));
   }
   const std::size_t breaks = std::min(starts.size(), ends.size());
@@ -67,28 +68,22 @@ Wrapping wrapping_of(std::string_view start) {
   Pieces pieces;
   std::size_t longest = 0;
   std::size_t longest_with_space = 0;
-  for (std::string_view rest = start; contains(rest, "\n");
-       rest.remove_prefix(rest.find('\n') + 1)) {
-    std::string_view piece = rest.substr(0, rest.find('\n'));
-    while (strip_suffix(piece, "\r")) continue;
-    pieces.push_back(piece);
+  LineCutter([&](std::uint64_t, std::string_view piece) { pieces.emplace_back(piece); }).add(start);
+  for (const std::string& piece : pieces) {
     const std::size_t columns = columns_of(piece);
     longest = std::max(longest, columns);
     if (piece.ends_with(' ') && columns <= kWidest)
       longest_with_space = std::max(longest_with_space, columns);
   }
-  std::vector<Wrapping> possible = {{longest, true}, {longest, false}};
-  if (contains(start, "+ CategoryInfo "))
-    possible.insert(possible.begin(), {longest_with_space, true, false});
-  Wrapping best;
-  std::size_t most = 0;
-  for (const Wrapping& each : possible) {
-    const std::size_t evidence =
-        each.width >= kNarrowest && each.width <= kWidest ? evidence_for(each, pieces) : 0;
-    if (evidence > most) best = each;
-    most = std::max(most, evidence);
-  }
-  return best;
+  const Wrapping by_words{longest, true};
+  const Wrapping by_columns{longest, false};
+  const std::size_t of_words = evidence_for(by_words, pieces);
+  const std::size_t of_columns = evidence_for(by_columns, pieces);
+  if (of_words + of_columns > 0) return of_columns > of_words ? by_columns : by_words;
+  // Where other lines pass the margin, it takes more to show one, unless PowerShell names itself.
+  const Wrapping of_some{longest_with_space, true, false};
+  const std::size_t least = contains(start, "+ CategoryInfo ") ? 1 : 4;
+  return evidence_for(of_some, pieces) >= least ? of_some : Wrapping();
 }
 
 }  // namespace
