@@ -179,6 +179,20 @@ CAUSES = {
         "a.c:(.text+0x5): 对 f 未定义的引用\n链接\n",
         "a.c:(.text+0x5): 对 f 未定义的引用",
     ),
+    "a missing makefile": (
+        "+ ./configure\nconfigure: error: no zlib\n+ make\n"
+        "make: *** No targets specified and no makefile found.  Stop.\n",
+        "configure: error: no zlib",
+    ),
+    "a missing wheel": (
+        "+ ./build\nSyntaxError: bad\n+ ls dist\n"
+        "ls: cannot access 'dist': No such file or directory\n",
+        "SyntaxError: bad",
+    ),
+    "a report under a heading": (
+        "  1) Failure:\nSort#stable [a.rb:4]:\nExpected: 1\n\n2 runs, 2 assertions, 1 failures\n",
+        "Sort#stable [a.rb:4]: Expected: 1",
+    ),
     "a fallback": (f"p.c:1:1: error: probe\nNo OpenMP; building without it\n{MAKE}", ERROR),
     "a missing object": (
         f"+ cc -c a.c\n{ERROR}+ cc a.o\nld: cannot find a.o: No such file or directory\n"

@@ -295,6 +295,9 @@ CASES = {
         "assert 'Connection reset by peer' == 'ok'",
         "change",
     ),
+    "doctest": python(
+        'def f():\n """\n >>> 1 + 1\n 3\n """', "Expected: 3 Got: 2", "change", "--doctest-modules"
+    ),
     "gpu memory": python(
         "def test_b(): raise RuntimeError('CUDA out of memory. Tried to allocate 20.00 GiB')",
         "CUDA out of memory",

@@ -10,7 +10,7 @@ namespace {
 
 // Further from the failure than this, a line that might be a cause has probably been survived.
 constexpr std::uint64_t kNearLines = 150;
-// A tool needs no more to report a failed transfer, and give up.
+// A tool needs no more to report a failure, and give up.
 constexpr std::uint64_t kLongestAccount = 16;
 // Each is held against the others, and in a flood the first are the cause.
 constexpr std::size_t kMostWeighed = 200;
@@ -147,9 +147,11 @@ const Event* origin_of(const Event& event, const Events& events) {
     const bool close = each.cluster == event.cluster && each.work == event.work;
     if (event.vague)
       return close && (each.role > Role::weak || !event.heading || !event.rule->vague);
-    return is_firm(each) ? each.last_line + kNearLines >= event.line
-                         : each.role > Role::weak &&
-                               (close || (is_passing_trouble(each) && each.work + 1 == event.work));
+    if (is_firm(each)) return each.last_line + kNearLines >= event.line;
+    if (each.role == Role::weak) return false;
+    if (is_passing_trouble(each)) return close || each.work + 1 == event.work;
+    return close ||
+           (each.meaning->kind == Class::change && each.last_line + kLongestAccount >= event.line);
   });
   if (earlier.empty()) return nullptr;
   const std::uint64_t cluster = earlier.back()->cluster;

@@ -56,9 +56,11 @@ void Scanner::follow_blocks(const Line& line, Form form) {
        (form == Form::progress || line.flagged || line.text.starts_with("ninja: "))) ||
       (block_.kind == Block::indented && form != Form::blank && line.indent <= block_.indent) ||
       (block_.kind == Block::message && form == Form::blank && line.number > block_.line + 1) ||
-      (block_.kind == Block::report && (form == Form::progress || form == Form::invocation ||
-                                        line.number > block_.line + kReportLines ||
-                                        (form != Form::blank && line.indent < block_.indent)));
+      (block_.kind == Block::report &&
+       (form == Form::progress || form == Form::invocation ||
+        line.number > block_.line + kReportLines ||
+        (form != Form::blank && line.indent < block_.indent && !block_.announces)));
+  if (form == Form::blank) block_.announces = false;
   // Problem matchers flag a compiler's errors too.
   if (over && (!line.flagged || block_.kind != Block::ninja || contains(line.text, "exit code")))
     close_block();
@@ -175,7 +177,9 @@ void Scanner::take_report_detail(const Line& line) {
     return;
   Event event = event_of(rules_.named("test-detail"), line);
   event.role = Role::weak;
-  recorder_.record(std::move(event));
+  const Event& kept = recorder_.record(std::move(event));
+  if (line.text.ends_with(':'))
+    message_ = {.heading = kept.rule, .line = line.number, .indent = line.indent, .lines = 1};
 }
 
 void Scanner::take_exception(const Line& line, const Rule* rule) {

@@ -35,7 +35,7 @@ class Scanner {
     std::size_t indent = 0;
     std::string target;
     bool ignored = false;
-    bool announces = false;  // its heading ends in a colon
+    bool announces = false;  // its heading ends in a colon, and no blank line has come
   };
   // The lines that go on from one that ends in a colon, or from a heading.
   struct Message {
