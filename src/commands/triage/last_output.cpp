@@ -29,10 +29,11 @@ void LastOutput::add(const Line& line) {
   kept.paragraph = paragraph_;
 }
 
-std::optional<LastOutput::Telling> LastOutput::telling(const Rule& complaint) const {
+std::optional<LastOutput::Telling> LastOutput::telling(const Rule& complaint,
+                                                       std::size_t most) const {
   if (count_ == 0)
     return command_.line == 0 ? std::nullopt : std::optional(Telling{command_, {command_}});
-  const std::size_t first = count_ - std::min(count_, kKept);
+  const std::size_t first = count_ - std::min({count_, kKept, most});
   std::size_t best = count_ - 1;
   bool complains = false;
   for (std::size_t index = count_; index-- > first;) {

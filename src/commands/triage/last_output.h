@@ -22,8 +22,9 @@ class LastOutput {
   bool has_lines() const { return count_ > 0; }
   void end_paragraph() { ++paragraph_; }
 
-  // Of the last paragraph that complains, the first line that does. Otherwise the last line.
-  std::optional<Telling> telling(const Rule& complaint) const;
+  // Within the last `most` lines: of the last paragraph that complains, the first line that does.
+  // Otherwise the last line.
+  std::optional<Telling> telling(const Rule& complaint, std::size_t most) const;
 
  private:
   struct Kept {

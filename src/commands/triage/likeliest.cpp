@@ -94,7 +94,9 @@ Events not_left_behind(const Events& causes, std::optional<std::uint64_t> last_w
     // Nothing but the account of that failure may come between it and the end.
     const bool accounted = last->cluster == each.cluster || last->meaning->aftermath;
     const bool ended_it =
-        accounted && end <= std::max(last->last_line, last->message_end) + kLongestAccount &&
+        accounted &&
+        end <= std::max(last->last_line, last->message_end) +
+                   (last_work ? kLongestAccount : kClosingLines) &&
         last_work.value_or(last->work) <= each.work + (last->meaning->aftermath ? 1 : 0);
     return ended_it &&
            first_of(before, [&](const Event& later) { return outlives(later, each); }) == nullptr;

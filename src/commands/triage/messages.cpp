@@ -200,7 +200,8 @@ void Scanner::take_quote(const Line& line) {
 
 void Scanner::record_last_output(bool only_complaint) {
   const Rule& rule = rules_.named("last-output");
-  std::optional<LastOutput::Telling> telling = last_output_.telling(rules_.named("complaint"));
+  std::optional<LastOutput::Telling> telling =
+      last_output_.telling(rules_.named("complaint"), only_complaint ? kClosingLines : SIZE_MAX);
   if (!telling || (only_complaint && !telling->complains)) return;
   last_output_.restart();
   Event event = event_of(rule, {telling->line.line, telling->line.text});

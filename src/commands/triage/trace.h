@@ -15,6 +15,8 @@ inline constexpr std::size_t kLongestTitle = 160;
 inline constexpr std::size_t kLongestQuoted = 300;
 // Lines this close are one program's account of one failure.
 inline constexpr std::uint64_t kSameAccount = 2;
+// Where nothing says that a program failed, only what it closed with can.
+inline constexpr std::uint64_t kClosingLines = 5;
 
 struct Step {
   enum class End : std::uint8_t { unknown, passed, failed };
