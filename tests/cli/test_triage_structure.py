@@ -193,6 +193,24 @@ CAUSES = {
         "  1) Failure:\nSort#stable [a.rb:4]:\nExpected: 1\n\n2 runs, 2 assertions, 1 failures\n",
         "Sort#stable [a.rb:4]: Expected: 1",
     ),
+    "a long message": (
+        "\nThese links are broken\n" + "".join(f"link {n} of 30\n" for n in range(30)),
+        "These links are broken",
+    ),
+    "a complaint before a count": (f"{TOO_LARGE}\nrake aborted!\nFailed 1 tests\n", TOO_LARGE),
+    "a verdict after a count": (
+        "Error:\nNameError: tile\n\n2 runs, 0 failures, 1 errors\nThe build FAILED\n",
+        "NameError: tile",
+    ),
+    "an inner error": (
+        "error: failed to get it\n\nCaused by:\n  the index is too odd\n",
+        "the index is too odd",
+    ),
+    "a failed install": (
+        f"+ pip install a\n{NO_VERSION}+ python a.py\n{TRACEBACK}"
+        "ModuleNotFoundError: No module named 'b'\n",
+        NO_VERSION,
+    ),
     "a fallback": (f"p.c:1:1: error: probe\nNo OpenMP; building without it\n{MAKE}", ERROR),
     "a missing object": (
         f"+ cc -c a.c\n{ERROR}+ cc a.o\nld: cannot find a.o: No such file or directory\n"

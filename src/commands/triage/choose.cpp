@@ -128,10 +128,10 @@ class Chooser {
         gave_up[each->epoch] = std::max(gave_up[each->epoch], each->last_line);
       if (each->rule->block == Block::ninja) with_headings.insert(each->epoch);
     }
-    const bool tests_failed = first_of(events, is_test_summary) != nullptr;
+    const Events summaries = all_of(events, is_test_summary);
     const Events confirmed = all_of(events, [&](const Event& each) {
       if (!is_cause(each)) return false;
-      if (each.rule->block == Block::report && !each.certain) return tests_failed;
+      if (each.rule->block == Block::report && !each.certain) return !summaries.empty();
       return is_error(each) && (each.certain || (gave_up[each.epoch] > each.line &&
                                                  !with_headings.contains(each.epoch)));
     });
@@ -216,6 +216,14 @@ class Chooser {
     });
     if (failures.empty() || !is_bare_mark(failures.front())) return;
     const Event* mark = failures.front().event;
+    // After the count, a line that only says FAILED is the script's own verdict.
+    const auto follows = [&](const Event& each) {
+      return is_test_summary(each) && each.line > mark->line;
+    };
+    if (first_of(events, follows) == nullptr) {
+      failures.clear();
+      return;
+    }
     const Event* detail = first_of(events, [&](const Event& each) {
       return each.line > mark->line && each.test.empty() && each.rule->id == "assertion";
     });

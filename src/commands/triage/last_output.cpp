@@ -9,7 +9,7 @@ namespace gpuship::triage {
 namespace {
 
 bool is_heading(std::string_view text) {
-  return split(text, " ").size() < 3;
+  return split(text, " ").size() < 3 || text.ends_with(':');
 }
 
 }  // namespace
@@ -33,7 +33,12 @@ std::optional<LastOutput::Telling> LastOutput::telling(const Rule& complaint,
                                                        std::size_t most) const {
   if (count_ == 0)
     return command_.line == 0 ? std::nullopt : std::optional(Telling{command_, {command_}});
-  const std::size_t first = count_ - std::min({count_, kKept, most});
+  // A long message is read from its start.
+  std::size_t first = count_ - std::min({count_, kNear, most});
+  while (most > kNear && first > 0 && count_ - first < kKept &&
+         at(first - 1).paragraph == at(first).paragraph)
+    --first;
+  if (count_ - first == kKept) first = count_ - kNear;
   std::size_t best = count_ - 1;
   bool complains = false;
   for (std::size_t index = count_; index-- > first;) {
@@ -47,7 +52,7 @@ std::optional<LastOutput::Telling> LastOutput::telling(const Rule& complaint,
     ++best;
   Telling telling{at(best).quoted, {}, complains};
   for (std::size_t index = first; index < count_; ++index) {
-    if (at(index).paragraph == at(best).paragraph && index + 4 >= best)
+    if (at(index).paragraph == at(best).paragraph && index + 4 >= best && index <= best + kNear)
       telling.context.push_back(
           {at(index).quoted.line, abridged(at(index).quoted.text, kLongestQuoted)});
   }

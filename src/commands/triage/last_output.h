@@ -31,7 +31,8 @@ class LastOutput {
     Quoted quoted;
     std::uint64_t paragraph = 0;
   };
-  static constexpr std::size_t kKept = 16;
+  static constexpr std::size_t kNear = 16;
+  static constexpr std::size_t kKept = 64;
 
   const Kept& at(std::size_t index) const { return ring_.at(index % kKept); }
 

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.h"
+
 namespace gpuship::triage {
 namespace {
 
@@ -67,7 +69,10 @@ int weight_of(const Event& event) {
 // Those of the last cluster before the job gave up that has one of that role or better.
 Events last_cluster(const Events& causes, const Event* stop, std::uint64_t end, Role least) {
   const Events possible = all_of(causes, [&](const Event& each) {
-    const bool near = each.last_line + kNearLines >= end || each.role == Role::error ||
+    // A test runner counts its failures long after it has reported the first.
+    const bool counted = stop != nullptr && stop->rule->block == Block::test &&
+                         each.work == stop->work && each.borrowed;
+    const bool near = each.last_line + kNearLines >= end || each.role == Role::error || counted ||
                       (stop != nullptr && each.cluster == stop->cluster);
     return each.role >= least && each.line < end && near;
   });
@@ -120,6 +125,17 @@ const Event* lost_download_before(const Event& event, const Events& events) {
   });
 }
 
+// The same for a package that could not be installed.
+const Event* failed_install_before(const Event& event, const Events& events) {
+  static const RE2 module("No module named '?(\\w+)");
+  std::string name;
+  if (!RE2::PartialMatch(event.text, module, &name)) return nullptr;
+  return first_of(events, [&](const Event& each) {
+    return each.line < event.line && contains(each.text, name) &&
+           (each.rule->id == "missing-package" || each.rule->id == "no-versions");
+  });
+}
+
 }  // namespace
 
 const Event* most_telling(const Events& together) {
@@ -137,6 +153,7 @@ const Event* most_telling(const Events& together) {
 
 const Event* origin_of(const Event& event, const Events& events) {
   if (const Event* download = lost_download_before(event, events)) return download;
+  if (const Event* install = failed_install_before(event, events)) return install;
   if ((stands_alone(event) && !event.tidying) || is_consequence(event.role)) return nullptr;
   const bool of_test = !event.test.empty() || event.role == Role::test_failed;
   const Events earlier = all_of(events, [&](const Event& each) {

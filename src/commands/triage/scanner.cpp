@@ -33,8 +33,8 @@ bool is_stack_frame(std::string_view text) {
 
 // Rust and Java list the errors of a chain from the outermost in.
 bool names_inner_error(std::string_view text) {
-  return text.starts_with("cause: ") || text.starts_with("Caused by: ") ||
-         text.starts_with("├─▶") || text.starts_with("╰─▶");
+  return text.starts_with("cause: ") || text.starts_with("Caused by:") || text.starts_with("├─▶") ||
+         text.starts_with("╰─▶");
 }
 
 }  // namespace
@@ -291,6 +291,8 @@ void Scanner::apply(const Rule& rule, const Line& line) {
 
 void Scanner::apply_cause(const Rule& rule, const Line& line) {
   if (rule.block == Block::report && block_.kind == Block::report) close_block();
+  // It may only be giving up over what was said before it.
+  if (rule.vague || rule.id == "bare-error") record_last_output(true);
   const bool opens = rule.block != Block::none && rule.block != Block::above;
   if (opens) open_block(rule.block, line, rule.capture("target", without_credentials(line.text)));
   if (rule.block == Block::report && block_.kind == Block::report)
