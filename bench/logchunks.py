@@ -3,8 +3,8 @@
 
 The archive holds the logs and labels.json, a list of {file, project, chunk}. A hit is a cause on a
 line of the marked chunk. The quarter of the projects whose names have the highest SHA-256 is held
-out: nothing of those logs is ever printed, so that rules cannot be fitted to them. Exits 1 if a log
-is called passed, or if the held-out logs score under 60%.
+out: only their score is printed. docs/evidence.md says how far that is an independent test. Exits 1
+if a log is called passed, or if the held-out logs score under 60%.
 """
 
 import argparse
@@ -33,7 +33,7 @@ class Result:
 
 
 def letters(text: str) -> str:
-    """The chunks were copied by hand, and differ from their logs in spaces and signs."""
+    """The chunks differ from their logs in spaces and signs."""
     return re.sub(r"[\W_]", "", COLOUR.sub("", text))
 
 

@@ -352,8 +352,8 @@ def test_labelled_logs():
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     logs = run_json("triage", *(OTHERS_DATA / "logs" / row["file"] for row in rows))[1]["logs"]
     pairs = list(zip(rows, logs, strict=True))
-    assert sum(row["cause_substring"] in log["cause"]["text"] for row, log in pairs) >= 30
-    assert sum(row["class"] == log["class"] for row, log in pairs) >= 28
+    assert sum(row["cause_substring"] in log["cause"]["text"] for row, log in pairs) == len(rows)
+    assert sum(row["class"] == log["class"] for row, log in pairs) == len(rows)
 
 
 @needs_others_data
