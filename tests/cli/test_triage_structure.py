@@ -211,6 +211,15 @@ CAUSES = {
         "ModuleNotFoundError: No module named 'b'\n",
         NO_VERSION,
     ),
+    "a command that only sounds like tidying": (
+        f"+ ./probe\nGPU not found\n+ python report.py\n{TRACEBACK}KeyError: 'a'\n",
+        "KeyError: 'a'",
+    ),
+    "an open quote": (
+        "+ echo a 'b\na.c:3: undefined reference to `f'\n",
+        "a.c:3: undefined reference to `f'",
+    ),
+    "advice to type": (f"{TOO_LARGE}  $ gpuship slim a.whl\n", TOO_LARGE),
     "a fallback": (f"p.c:1:1: error: probe\nNo OpenMP; building without it\n{MAKE}", ERROR),
     "a missing object": (
         f"+ cc -c a.c\n{ERROR}+ cc a.o\nld: cannot find a.o: No such file or directory\n"

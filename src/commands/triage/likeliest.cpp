@@ -33,6 +33,13 @@ bool outlives(const Event& later, const Event& trouble) {
           later.line > std::max(trouble.last_line, trouble.message_end) + kSameAccount);
 }
 
+// A command's name only suggests that it tidies up, so its definite error needs a real one before
+// it.
+bool was_tidying_after(const Event& event, const Event& earlier) {
+  return !earlier.tidying &&
+         (earlier.role > Role::weak || !is_firm(event) || is_passing_trouble(event));
+}
+
 bool yields_to(const Event& event, const Event& other) {
   if (is_passing_trouble(event) && outlives(other, event)) return true;
   if (!stands_alone(other)) return false;
@@ -44,7 +51,7 @@ bool yields_to(const Event& event, const Event& other) {
            other.role > Role::weak && other.meaning->names_class;
   }
   if (other.line == event.line || other.rethrown) return false;
-  if (event.tidying) return !other.tidying;
+  if (event.tidying) return was_tidying_after(event, other);
   if (event.meaning->aftermath) return other.role > Role::weak || event.role == Role::weak;
   // Whatever a job tries once it has failed, such as an upload, does not make it worth a rerun.
   return is_passing_trouble(event) && !is_passing_trouble(other) && !is_last_output(other) &&
@@ -162,7 +169,7 @@ const Event* origin_of(const Event& event, const Events& events) {
     if (of_test)
       return event.vague && each.test.empty() && each.role == Role::suspect &&
              each.line + kSameAccount >= event.line;
-    if (event.tidying) return each.work == event.work;
+    if (event.tidying) return each.work == event.work && was_tidying_after(event, each);
     const bool close = each.cluster == event.cluster && each.work == event.work;
     if (event.vague)
       return close && (each.role > Role::weak || !event.heading || !event.rule->vague);

@@ -58,7 +58,7 @@ void Scanner::follow_blocks(const Line& line, Form form) {
       (block_.kind == Block::message && form == Form::blank && line.number > block_.line + 1) ||
       (block_.kind == Block::report &&
        (form == Form::progress || form == Form::invocation ||
-        line.number > block_.line + kReportLines ||
+        (form == Form::command && line.indent == 0) || line.number > block_.line + kReportLines ||
         (form != Form::blank && line.indent < block_.indent && !block_.announces)));
   if (form == Form::blank) block_.announces = false;
   // Problem matchers flag a compiler's errors too.

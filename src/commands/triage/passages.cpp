@@ -72,7 +72,9 @@ void Passages::follow_quotes(const Line& line) {
     open_command_ =
         odd && (contains(line.text, " '") || contains(line.text, "='")) ? line.number : 0;
   } else if (odd) {
-    closed_command_ = std::exchange(open_command_, 0);
+    // A linker quotes as `this', and prose has apostrophes.
+    if (line.text.ends_with('\'') && !contains(line.text, "`")) closed_command_ = open_command_;
+    open_command_ = 0;
   }
 }
 

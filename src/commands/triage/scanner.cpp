@@ -27,6 +27,11 @@ bool is_bookkeeping(std::string_view command) {
   return std::ranges::count(kBuiltins, word) > 0 || (word == command && contains(word, "="));
 }
 
+// What a message tells the reader to type.
+bool is_advice(const Line& line) {
+  return line.indent > 0 && line.text.starts_with('$');
+}
+
 bool is_stack_frame(std::string_view text) {
   return text.starts_with("at ") || text.starts_with("File \"") || text.starts_with("frame #");
 }
@@ -131,7 +136,7 @@ void Scanner::take_form(const Line& line, Form form) {
   } else if (form == Form::warning && first_warning_.line == 0 && !also_passed(line.text)) {
     first_warning_.line = line.number;
     first_warning_.text = line.text;
-  } else if (form == Form::command && block_.kind == Block::none &&
+  } else if (form == Form::command && block_.kind == Block::none && !is_advice(line) &&
              last_detail_ + 1 < line.number) {
     take_command(line);
   } else if (form == Form::progress || form == Form::invocation) {
@@ -161,7 +166,7 @@ void Scanner::take_command(const Line& line) {
   if (!unfinished_) begin_epoch();
   if (line.indent == 0) sources_ = {};
   test_.clear();
-  const bool tidies = winding_up_ || tidies_up(command_);
+  const bool tidies = winding_up_ || tidies_up(command_.substr(0, command_.find(" --")));
   tidying_until_ = tidies && is_in_trouble() ? UINT64_MAX : 0;
   // A trap calls a function, and that runs more.
   winding_up_ = winding_up_ || (tidying_until_ > 0 && !contains(command, " "));
