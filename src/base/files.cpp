@@ -10,9 +10,9 @@
 #include <cerrno>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <ranges>
-#include <set>
 #include <utility>
 
 #include "base/buffer.h"
@@ -97,12 +97,14 @@ class FolderWalk {
   void add(Child child) {
     if (child.type == S_IFLNK) {
       if (!leads_above_root(child.entry.path)) links_.push_back(std::move(child.entry.path));
-    } else if (!child.identity || seen_.insert(*child.identity).second) {
+    } else if (!child.identity || seen_.try_emplace(*child.identity, entries_.size()).second) {
       if (child.type == S_IFDIR) {
         folders_.push_back(std::move(child.entry.path));
       } else if (child.type == 0 || child.type == S_IFREG) {
         entries_.push_back(std::move(child.entry));
       }
+    } else if (child.type == S_IFREG) {
+      entries_[seen_[*child.identity]].other_names.push_back(std::move(child.entry.path));
     }
   }
 
@@ -116,7 +118,7 @@ class FolderWalk {
   std::error_code ignored_;
   std::vector<std::string> folders_;
   std::deque<std::string> links_;
-  std::set<FileIdentity> seen_;
+  std::map<FileIdentity, std::size_t> seen_;  // a file's place among the entries
   std::vector<FolderEntry> entries_;
 };
 

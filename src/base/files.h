@@ -15,6 +15,7 @@ struct FolderEntry {
   std::string error;  // why it cannot be listed or followed; empty for a readable file
   bool dangling = false;
   std::uint64_t bytes = 0;  // where it was looked up
+  std::vector<std::string> other_names;
 };
 
 bool is_folder(const std::string& path);

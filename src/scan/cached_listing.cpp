@@ -48,7 +48,8 @@ GPUSHIP_MEMBERS(Inventory, a, b, c, d, e, f, g, h, i, j, k, l, m)
 GPUSHIP_MEMBERS(archive::Member, a, b, c, d, e, f, g)
 GPUSHIP_MEMBERS(TextFile, a, b, c)
 GPUSHIP_MEMBERS(Contents::Digest, a, b)
-GPUSHIP_MEMBERS(Contents, a, b, c, d, e, f, g, h, i, j, k)
+GPUSHIP_MEMBERS(OtherName, a, b, c, d)
+GPUSHIP_MEMBERS(Contents, a, b, c, d, e, f, g, h, i, j, k, l)
 // NOLINTEND(bugprone-macro-parentheses)
 #undef GPUSHIP_MEMBERS
 

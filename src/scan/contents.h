@@ -12,6 +12,14 @@
 
 namespace gpuship::scan {
 
+// A link to a file that the scan has read under the path `first`.
+struct OtherName {
+  std::string path;
+  std::string first;
+  bool is_symbolic = false;
+  bool has_code = false;  // once try_other_names has run
+};
+
 // What was found in part of an input.
 struct Contents {
   std::vector<Binary> binaries;
@@ -31,6 +39,7 @@ struct Contents {
   std::map<std::string, Digest> digests;
   std::vector<ImageDemands> container_images;
   std::vector<System> systems;
+  std::vector<OtherName> other_names;
   std::optional<std::uint64_t> download_bytes;  // of one remote file; add() leaves it out
 
   void add(Contents&& other) {
@@ -44,6 +53,7 @@ struct Contents {
     digests.merge(other.digests);
     std::ranges::move(other.container_images, std::back_inserter(container_images));
     std::ranges::move(other.systems, std::back_inserter(systems));
+    std::ranges::move(other.other_names, std::back_inserter(other_names));
   }
 };
 

@@ -20,6 +20,7 @@
 #include "scan/identify.h"
 #include "scan/image_system.h"
 #include "scan/inspect.h"
+#include "scan/other_names.h"
 #include "scan/python_uses.h"
 #include "scan/records.h"
 #include "source/source.h"
@@ -64,6 +65,8 @@ class MemberPaths {
     if (const unsigned count = ++seen_[path]; count > 1) path += fmt::format("#{}", count);
     return {std::move(path), depth_};
   }
+
+  const std::string& prefix() const { return prefix_; }
 
  private:
   std::string prefix_;
@@ -155,6 +158,15 @@ void add_dangling_links(const Location& location, const std::vector<archive::Mem
                                   NestedPath::of_member(location.path, rooted(member.name)),
                                   "is a link to a file that is not there"});
   }
+}
+
+void add_other_names(const std::string& root, const std::vector<archive::Member>& members,
+                     Contents& contents) {
+  if (std::ranges::all_of(members, &std::string::empty, &archive::Member::link)) return;
+  FileTree tree;
+  tree.apply(members);
+  std::ranges::move(other_names_in(tree, root, std::identity()),
+                    std::back_inserter(contents.other_names));
 }
 
 class Descent {
@@ -412,6 +424,7 @@ class Descent {
         contents.files.push_back({member.scanned_as, member.size});
     }
     add_dangling_links(location, listing, contents);
+    add_other_names(paths.prefix(), listing, contents);
     contents.listings[location.path] = std::move(listing);
     return contents;
   }

@@ -30,10 +30,11 @@ void fill_inventory(Contents contents, const Options& options, ThreadPool& pool,
                     Inventory& inventory) {
   flatten_images(contents);
   drop_unowned_kernel_data(contents);
+  if (options.for_sizes) contents.other_names.clear();
   try {
-    find_packages(contents, options.find_owners, pool, inventory);
+    find_packages(contents, options.for_sizes, pool, inventory);
   } catch (const InputError& error) {
-    // A file went away since it was first read.
+    // A file went away since it was first read, or has too many links.
     contents.remarks.push_back({Remark::Kind::unreadable, inventory.artifact, error.what()});
   }
   if (contents.download_bytes) inventory.download_bytes = contents.download_bytes;

@@ -22,6 +22,10 @@ void for_each_path(Contents& contents, const std::function<void(std::string&)>& 
   for (Loadable& file : contents.loadables) change(file.path);
   for (InstalledFile& file : contents.files) change(file.path);
   for (TextFile& text : contents.texts) change(text.path);
+  for (OtherName& name : contents.other_names) {
+    change(name.path);
+    change(name.first);
+  }
   for (ImageDemands& image : contents.container_images) change(image.root);
   for (System& system : contents.systems) change(system.root);
   for (auto& [old_path, members] : std::exchange(contents.listings, {})) {
@@ -106,6 +110,7 @@ Contents install(std::vector<Contents> parts, const std::vector<source::Release>
     std::erase_if(part.remarks, is_replaced);
     std::erase_if(part.loadables, is_replaced);
     std::erase_if(part.texts, is_replaced);
+    std::erase_if(part.other_names, is_replaced);
     std::erase_if(part.files, is_replaced);
     for (const InstalledFile& file : part.files) taken.insert(file.path);
   }

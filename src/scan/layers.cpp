@@ -15,6 +15,7 @@
 #include "scan/file_tree.h"
 #include "scan/image_demands.h"
 #include "scan/image_system.h"
+#include "scan/other_names.h"
 
 namespace gpuship::scan {
 namespace {
@@ -55,6 +56,8 @@ class Flattener {
     std::erase_if(contents_.remarks, [&](const Remark& remark) { return in_a_layer(remark.path); });
     std::erase_if(contents_.loadables, [&](const Loadable& file) { return in_a_layer(file.path); });
     std::erase_if(contents_.texts, [&](const TextFile& text) { return in_a_layer(text.path); });
+    std::erase_if(contents_.other_names,
+                  [&](const OtherName& name) { return in_a_layer(name.path); });
     // An image inside another input is installed as the file that it is.
     const auto is_of_image = [&](const InstalledFile& file) {
       return file.path.starts_with(root_);
@@ -150,6 +153,9 @@ class Flattener {
       if (moved(text.path)) flat.texts.push_back(std::move(text));
     }
     for (const auto& [origin, path] : shown_as) flat.files.push_back({path, sizes_[origin]});
+    std::ranges::move(
+        other_names_in(tree, root, [&](const std::string& origin) { return shown_as.at(origin); }),
+        std::back_inserter(flat.other_names));
     flat.container_images.push_back(demands_of(image, tree, root, flat.loadables));
     flat.systems.push_back(system_of(image, tree, root, flat));
   }

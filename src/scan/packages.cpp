@@ -7,6 +7,7 @@
 #include "formats/python/source.h"
 #include "model/library_names.h"
 #include "scan/identify.h"
+#include "scan/other_names.h"
 #include "scan/python_uses.h"
 #include "scan/records.h"
 
@@ -32,8 +33,15 @@ void read_declared_toolkit(const TextFile& text, Package& package) {
 // package are taken for one.
 std::map<const Package*, PythonScope> scopes_to_read(Contents& contents, const Owners& owners) {
   std::map<const Package*, PythonScope> scopes;
+  std::set<std::string_view> with_gpu_code;
   for (const Binary& binary : contents.binaries) {
-    if (!binary.host.empty()) scopes[owners.of(binary.path)];
+    if (binary.host.empty()) continue;
+    scopes[owners.of(binary.path)];
+    with_gpu_code.insert(binary.path);
+  }
+  for (const OtherName& name : contents.other_names) {
+    const Package* owner = owners.of(name.path);
+    if (owner != nullptr && with_gpu_code.contains(name.first)) scopes[owner];
   }
   std::set<std::pair<const Package*, std::string_view>> own_names;
   for (const Loadable& file : contents.loadables) {
@@ -77,6 +85,7 @@ std::vector<Remark> first_compilers(
 
 void find_packages(Contents& contents, bool with_all_files, ThreadPool& pool,
                    Inventory& inventory) {
+  try_other_names(contents);
   Records records = read_records(contents, with_all_files, pool);
   std::vector<Package>& packages = records.packages;
   for (std::size_t index = 0; index < packages.size(); ++index) {
@@ -88,8 +97,9 @@ void find_packages(Contents& contents, bool with_all_files, ThreadPool& pool,
   const Owners owners(packages);
   std::map<const Package*, PythonScope> scopes = scopes_to_read(contents, owners);
   std::map<const Package*, std::vector<const TextFile*>> unread;
+  const std::set<std::string_view> cached = names_in_caches(contents, owners);
   for (const TextFile& text : contents.texts) {
-    if (!text.path.ends_with(".py")) continue;
+    if (!text.path.ends_with(".py") || cached.contains(text.path)) continue;
     const Package* owner = owners.of(text.path);
     if (const auto scope = scopes.find(owner); scope != scopes.end())
       scope->second.sources.push_back(&text);
@@ -112,6 +122,9 @@ void find_packages(Contents& contents, bool with_all_files, ThreadPool& pool,
   for (Package& package : packages) {
     std::erase_if(package.files,
                   [&](const std::string& path) { return !records.with_code.contains(path); });
+  }
+  settle_other_names(contents, packages);
+  for (Package& package : packages) {
     if (!package.files.empty() || package.cuda || package.rocm) {
       inventory.packages.push_back(std::move(package));
     } else if (package.installed && package.kind == Package::Kind::python) {

@@ -55,6 +55,9 @@ class KnownFiles {
       add_code(binary.archive.empty() ? binary.path : binary.archive);
     for (const Loadable& file : contents.loadables) add_code(file.path);
     for (const Remark& remark : contents.remarks) add_code(remark.path);
+    for (const OtherName& name : contents.other_names) {
+      if (name.has_code) add_code(name.path);
+    }
     for (const TextFile& text : contents.texts) paths_.emplace(key_of(text.path), text.path);
     for (std::size_t index = 0; with_all_files && index < contents.files.size(); ++index)
       numbers_.emplace(key_of(contents.files[index].path), index);
@@ -234,7 +237,10 @@ void find_conflicts(const std::vector<std::vector<Claim>>& claims, const Content
           return claim->hash_and_size == rivals.front()->hash_and_size;
         }))
       continue;
-    const auto file = std::ranges::find(contents.files, path, &InstalledFile::path);
+    const auto name = std::ranges::find(contents.other_names, path, &OtherName::path);
+    const auto file =
+        std::ranges::find(contents.files, name == contents.other_names.end() ? path : name->first,
+                          &InstalledFile::path);
     FileConflict conflict{
         .path = std::string(path),
         .winner = whose_content(path, rivals, file == contents.files.end() ? 0 : file->bytes)};

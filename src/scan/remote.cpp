@@ -112,7 +112,7 @@ Inventory RemoteScan::as_asked_for(Inventory inventory) const {
 Inventory RemoteScan::inventory_of(const std::string& name, const std::string& how,
                                    const std::vector<RemoteFile>& files, Origin origin,
                                    const Assemble& assemble) {
-  const std::string subject = fmt::format("inventory {} {}\n{}", options_.find_owners, name, how);
+  const std::string subject = fmt::format("inventory {} {}\n{}", options_.for_sizes, name, how);
   if (const auto entry = store_.find(key_of(subject, files)))
     return as_asked_for(unpack_inventory(entry->bytes(), options_.names));
   std::vector<Contents> parts(files.size());

@@ -78,7 +78,11 @@ void run_jobs(std::vector<Job> jobs, const Options& options, ThreadPool& pool, P
                 [&](std::size_t index) { order[index]->contents = read(*order[index]); });
 
   std::vector<Contents> by_input(inventories.size());
-  for (Job& job : jobs) by_input[job.input].add(std::move(job.contents));
+  for (Job& job : jobs) {
+    for (const std::string& name : job.entry.other_names)
+      job.contents.other_names.push_back({name, job.entry.path, is_link(name)});
+    by_input[job.input].add(std::move(job.contents));
+  }
   for (std::size_t input = 0; input < inventories.size(); ++input) {
     inventories[input].names = names;
     fill_inventory(std::move(by_input[input]), options, pool, inventories[input]);

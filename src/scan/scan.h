@@ -31,7 +31,8 @@ struct Options {
   std::function<void(const std::string& path, const object::Program&)> on_host_file;
   bool find_opened_libraries = false;
   bool read_symbols = false;
-  bool find_owners = false;  // of all files, and not only of those with code
+  // Bytes are counted, so each file has one name, and an owner even if it has no code.
+  bool for_sizes = false;
   // Only verdicts are wanted, and no proof that each byte is sound, so less is read.
   bool for_verdicts = false;
   // By the headers of a file's modules. Unset means all.

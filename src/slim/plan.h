@@ -24,7 +24,7 @@ class Plan {
   bool has_code_to_cut(std::string_view path) const { return with_gpu_code_.contains(path); }
   // Large, and never written to once it is installed.
   const std::set<std::string, std::less<>>& linkable() const { return linkable_; }
-  // `check` sees a file under one of its names, so both must give it the same standing.
+  // `slim` judges a file under one of its names, so both must give it the same standing.
   bool may_link(const std::string& one, const std::string& other) const {
     return standings_.at(one) == standings_.at(other);
   }

@@ -217,9 +217,8 @@ void refuse_bad_output(const std::string& input, const Request& request, const O
 }
 
 scan::Options scan_options_for(const Options& options) {
-  return {.limits = options.limits,
-          .find_opened_libraries = !options.drops.empty(),
-          .find_owners = true};
+  return {
+      .limits = options.limits, .find_opened_libraries = !options.drops.empty(), .for_sizes = true};
 }
 
 Report slim(const Inventory& inventory, const Request& request, const Outputs& outputs,

@@ -71,7 +71,7 @@ std::vector<Inventory> read(const Flags& flags, bool is_sampled, const std::vect
           },
       .wanted_as = flags.input.verify ? "all measures" : "measures",
       .measure = [&](Image& image, Bytes decoded) { measure(image, decoded, samples); },
-      .find_owners = true};
+      .for_sizes = true};
   if (is_sampled) {
     options.wanted_as = "sampled measures";
     options.wants_names = compat::needs_kernel_names;

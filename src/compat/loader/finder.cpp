@@ -35,6 +35,16 @@ bool can_serve(const Loadable& file, const Loadable& user) {
   return file.host == user.host && file.windows == user.windows && !contains(file.path, "/stubs/");
 }
 
+// Of the names that one file has in an inventory.
+const Loadable* under_name(const std::vector<const Loadable*>& names, const std::string& path) {
+  if (names.size() == 1) return names.front();
+  const auto likeness = [&](const Loadable* file) {
+    return std::pair(real_path(folder_of(file->path)) == real_path(folder_of(path)),
+                     base_name(file->path) == base_name(path));
+  };
+  return *std::ranges::max_element(names, {}, likeness);
+}
+
 }  // namespace
 
 const Inventory& Finder::scanned(const std::string& path) {
@@ -52,7 +62,7 @@ const Finder::Index& Finder::index_of(const Inventory& inventory) {
     if (!file.soname.empty() && !NestedPath(file.path).parent().ends_with(".libs"))
       index.by_name.emplace(file.soname, &file);
     if (const auto status = search_ != nullptr ? status_of(file.path) : std::nullopt)
-      index.by_identity[status->identity] = &file;
+      index.by_identity[status->identity].push_back(&file);
   }
   return index;
 }
@@ -92,8 +102,8 @@ std::optional<Found> Finder::on_disk(const std::string& path, const Loadable& us
   const auto in = [&](const Inventory& inventory) -> std::optional<Found> {
     const auto& files = index_of(inventory).by_identity;
     const auto found = files.find(status->identity);
-    if (found == files.end() || !can_serve(*found->second, user)) return std::nullopt;
-    return Found{found->second, &inventory};
+    if (found == files.end() || !can_serve(*found->second.front(), user)) return std::nullopt;
+    return Found{under_name(found->second, path), &inventory};
   };
   for (const Inventory& input : *search_->inputs) {
     if (const auto found = in(input)) return found;

@@ -43,7 +43,7 @@ class Finder {
  private:
   struct Index {
     std::multimap<std::string, const Loadable*> by_name;
-    std::map<FileIdentity, const Loadable*> by_identity;
+    std::map<FileIdentity, std::vector<const Loadable*>> by_identity;
   };
 
   // Paths by file name. Packages have an empty one.
