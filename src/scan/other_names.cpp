@@ -40,7 +40,11 @@ void add_copies(std::vector<File>& files, const std::vector<OtherName>& names) {
     for (auto [next, end] = by_path.equal_range(name.first); next != end; ++next)
       rename(copies.emplace_back(*next->second), name);
   }
+  // Folders and images are reported by path, and archives in their own order.
+  const auto path = [](const File& file) -> const std::string& { return file_of(file); };
+  const bool is_by_path = std::ranges::is_sorted(files, {}, path);
   std::ranges::move(copies, std::back_inserter(files));
+  if (is_by_path) std::ranges::stable_sort(files, {}, path);
 }
 
 // Each name costs as much as a copy. An environment has thousands of equal __init__.py.
