@@ -232,7 +232,7 @@ def test_a_slimmed_image_has_the_files_of_a_slimmed_folder(form, tmp_path, serve
         output.write_bytes(gzip.decompress(output.read_bytes()))
     now, same, new_layers = unpacked(f"{kind}:{output}", tmp_path / "after")
     assert tree_of(now) == tree_of(tmp_path / "folder")
-    assert (same, held(output)) == (config, ["sm_90"] * 2)
+    assert (same, held(output)) == (config, ["sm_90"] * 3)  # the package lists both a.so and b.so
     assert [old == new for old, new in zip(old_layers, new_layers, strict=True)] == [True] + [
         False
     ] * 4
