@@ -67,6 +67,7 @@ struct Rule {
   std::vector<std::shared_ptr<const re2::RE2>> patterns;  // any one of them
   std::vector<const Rule*> meanings;                      // that apply to it
 
+  bool opens_block() const { return block != Block::none && block != Block::above; }
   bool matches(std::string_view text) const;
   // The first of its meanings that `text` has, or else itself.
   const Rule& meaning_of(std::string_view text) const;

@@ -298,7 +298,7 @@ void Scanner::apply_cause(const Rule& rule, const Line& line) {
   if (rule.block == Block::report && block_.kind == Block::report) close_block();
   // It may only be giving up over what was said before it.
   if (rule.vague || rule.id == "bare-error") record_last_output(true);
-  const bool opens = rule.block != Block::none && rule.block != Block::above;
+  const bool opens = rule.opens_block();
   if (opens) open_block(rule.block, line, rule.capture("target", without_credentials(line.text)));
   if (rule.block == Block::report && block_.kind == Block::report)
     test_ = rule.capture("test", without_credentials(line.text));
@@ -315,14 +315,19 @@ void Scanner::apply_cause(const Rule& rule, const Line& line) {
   if (rule.vague && event.heading) event.command.clear();
   event.certain = rule.role == Role::error && (rule.block != Block::none || rule.overrides);
   if (above) event.context = recorder_.recent().last(kHintReach);
-  if (!event.forgiven) unfinished_ = unfinished_ || rule.unfinished;
-  if (!event.forgiven) last_output_.restart();
+  if (!event.forgiven) {
+    unfinished_ = unfinished_ || rule.unfinished;
+    last_output_.restart();
+  }
   if (Event* outer = recorder_.last(); outer != nullptr && names_inner_error(line.text))
     outer->rethrown = true;
-  const Event& kept = recorder_.record(std::move(event));
+  expect_message(rule, line, recorder_.record(std::move(event)));
+}
+
+void Scanner::expect_message(const Rule& rule, const Line& line, const Event& kept) {
   if (rule.block == Block::indented || rule.block == Block::message) {
     message_ = {.heading = &rule, .indent = line.indent};
-  } else if (kept.line == line.number && !opens &&
+  } else if (kept.line == line.number && !rule.opens_block() &&
              (line.text.ends_with(':') || line.text.ends_with(','))) {
     message_ = {.heading = &rule, .line = kept.line, .indent = line.indent, .lines = 1};
   }

@@ -75,6 +75,7 @@ class Scanner {
   void follow_blocks(const Line& line, Form form);
   bool take_message(const Line& line, Form form, const Rule* rule);
   bool begin_message(const Line& line, const Rule* rule);
+  void expect_message(const Rule& rule, const Line& line, const Event& kept);
   void join_message(Event& first, const Line& line);
   bool take_pytest_detail(const Line& line);
   void take_exception(const Line& line, const Rule* rule);
