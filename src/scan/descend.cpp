@@ -15,12 +15,11 @@
 #include "formats/archive/tar.h"
 #include "formats/archive/zip.h"
 #include "formats/codec/digest.h"
+#include "scan/archive_links.h"
 #include "scan/binaries.h"
-#include "scan/file_tree.h"
 #include "scan/identify.h"
 #include "scan/image_system.h"
 #include "scan/inspect.h"
-#include "scan/other_names.h"
 #include "scan/python_uses.h"
 #include "scan/records.h"
 #include "source/source.h"
@@ -141,32 +140,6 @@ std::optional<Contents::Digest> digest_of(const Location& location, Bytes bytes)
     return std::nullopt;
   return Contents::Digest{digits > 64 ? codec::sha512_in_hex(bytes) : codec::sha256_in_hex(bytes),
                           kind != FileKind::compressed};
-}
-
-void add_dangling_links(const Location& location, const std::vector<archive::Member>& members,
-                        Contents& contents) {
-  const auto is_link_to_code = [](const archive::Member& member) {
-    return !member.link.empty() && named_like_code(member.name);
-  };
-  if (location.links_may_leave || std::ranges::none_of(members, is_link_to_code)) return;
-  FileTree tree;
-  tree.apply(members);
-  if (tree.entries().contains("info/index.json")) return;  // a conda package of the older form
-  for (const archive::Member& member : members) {
-    if (is_link_to_code(member) && !tree.resolve(member.name))
-      contents.remarks.push_back({Remark::Kind::dangling_link,
-                                  NestedPath::of_member(location.path, rooted(member.name)),
-                                  "is a link to a file that is not there"});
-  }
-}
-
-void add_other_names(const std::string& root, const std::vector<archive::Member>& members,
-                     Contents& contents) {
-  if (std::ranges::all_of(members, &std::string::empty, &archive::Member::link)) return;
-  FileTree tree;
-  tree.apply(members);
-  std::ranges::move(other_names_in(tree, root, std::identity()),
-                    std::back_inserter(contents.other_names));
 }
 
 class Descent {
@@ -319,7 +292,7 @@ class Descent {
                              [&] { return read_zip_member(locations[index], members[index]); });
     });
     Contents contents = merged(parts);
-    add_dangling_links(location, with_links, contents);
+    add_links(location.path, paths.prefix(), location.links_may_leave, with_links, contents);
     if (location.installs && contents.files.empty()) {
       for (std::size_t index = 0; index < members.size(); ++index)
         contents.files.push_back(
@@ -423,8 +396,7 @@ class Descent {
       if (location.installs && !member.scanned_as.empty())
         contents.files.push_back({member.scanned_as, member.size});
     }
-    add_dangling_links(location, listing, contents);
-    add_other_names(paths.prefix(), listing, contents);
+    add_links(location.path, paths.prefix(), location.links_may_leave, listing, contents);
     contents.listings[location.path] = std::move(listing);
     return contents;
   }
