@@ -167,8 +167,7 @@ void add_libraries(const std::vector<const Binary*>& binaries, Vendor vendor, co
     }
     if (libraries.empty() || libraries.back().path != binary->archive ||
         libraries.back().vendor != vendor) {
-      libraries.push_back({binary->archive.empty() ? binary->path : binary->archive, binary->host,
-                           vendor, binary->windows});
+      libraries.push_back({file_of(*binary), binary->host, vendor, binary->windows});
     }
     libraries.back().binaries.push_back(binary);
   }

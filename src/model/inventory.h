@@ -186,6 +186,11 @@ struct Binary {
   std::size_t member = 0;  // its place in its archive
 };
 
+// Itself, or the static archive that it is in.
+inline const std::string& file_of(const Binary& binary) {
+  return binary.archive.empty() ? binary.path : binary.archive;
+}
+
 // Something to say about a file that its modules, if it has any, do not show.
 struct Remark {
   enum class Kind : std::uint8_t {

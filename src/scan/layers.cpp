@@ -40,9 +40,7 @@ class Flattener {
     Contents flat;
     for (const archive::ContainerImage& image : images) add_image(image, flat);
     // The order of the layers in an archive is chance, and must not show in a report.
-    std::ranges::stable_sort(flat.binaries, {}, [](const Binary& binary) -> const std::string& {
-      return binary.archive.empty() ? binary.path : binary.archive;
-    });
+    std::ranges::stable_sort(flat.binaries, {}, file_of);
     std::ranges::stable_sort(flat.remarks, {}, &Remark::path);
     std::ranges::stable_sort(flat.loadables, {}, &Loadable::path);
     std::ranges::stable_sort(flat.texts, {}, &TextFile::path);

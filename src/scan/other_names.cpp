@@ -11,10 +11,7 @@
 namespace gpuship::scan {
 namespace {
 
-const std::string& file_of(const Binary& binary) {
-  return binary.archive.empty() ? binary.path : binary.archive;
-}
-
+// For all but a Binary, which has its own.
 template <typename File>
 const std::string& file_of(const File& file) {
   return file.path;
@@ -124,6 +121,7 @@ std::vector<OtherName> other_names_in(
 
 void try_other_names(Contents& contents) {
   std::vector<OtherName>& names = contents.other_names;
+  if (names.empty()) return;
   // A cache's list of files would make an installed package of it.
   std::erase_if(names, [](const OtherName& name) { return archive::is_record(name.path); });
   std::set<std::string_view> with_code;

@@ -1,7 +1,5 @@
 #include "scan/records.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -24,12 +22,7 @@ std::string_view folder_name(std::string_view path) {
 std::string_view root_above(std::string_view path, unsigned levels) {
   for (; levels > 1 && !path.empty(); --levels)
     path.remove_suffix(std::min(base_name(path).size() + 1, path.size()));
-  const std::string_view root = path.substr(0, path.size() - base_name(path).size());
-  // In "pkg-1!2.0.dist-info" the mark is that of an epoch, and not of an archive.
-  static const RE2 epoch(R"(-\d+!$)");
-  return path.ends_with(".dist-info") && RE2::PartialMatch(root, epoch)
-             ? root.substr(0, root.size() - 1 - base_name(root.substr(0, root.size() - 1)).size())
-             : root;
+  return path.substr(0, path.size() - base_name(path).size());
 }
 
 bool is_conda_record(std::string_view path) {
@@ -51,8 +44,7 @@ std::string_view package_file_around(std::string_view path) {
 class KnownFiles {
  public:
   KnownFiles(const Contents& contents, bool with_all_files) {
-    for (const Binary& binary : contents.binaries)
-      add_code(binary.archive.empty() ? binary.path : binary.archive);
+    for (const Binary& binary : contents.binaries) add_code(file_of(binary));
     for (const Loadable& file : contents.loadables) add_code(file.path);
     for (const Remark& remark : contents.remarks) add_code(remark.path);
     for (const OtherName& name : contents.other_names) {

@@ -36,7 +36,7 @@ void add_unreached(const Inventory& inventory, const Plan& plan, std::vector<Fil
   for (const Binary& binary : inventory.binaries) {
     if (plan.has_code_to_cut(binary.path) && !plan.is_unneeded(binary.path) &&
         !is_within(binary.path, seen))
-      missed.insert(binary.archive.empty() ? binary.path : binary.archive);
+      missed.insert(file_of(binary));
   }
   for (const std::string& path : missed)
     files.push_back(

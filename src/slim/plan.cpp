@@ -91,8 +91,7 @@ Plan::Plan(const Inventory& inventory, const Options& options)
 void Plan::find_linkable() {
   std::set<std::string_view> judged;  // the verdict of their package rests on these
   std::map<std::string_view, PythonUse::Kind> uses;
-  for (const Binary& binary : inventory_.binaries)
-    judged.insert(binary.archive.empty() ? binary.path : binary.archive);
+  for (const Binary& binary : inventory_.binaries) judged.insert(file_of(binary));
   for (const Loadable& file : inventory_.loadables) {
     uses[file.path] = file.use.kind;
     if (file.compiler) judged.insert(file.path);

@@ -6,7 +6,7 @@ import sys
 import zipfile
 
 import pytest
-from environments import code, distribution, hash_and_size
+from environments import code, distribution, hash_and_size, install
 from hip import hip
 from packages import saved, zipped
 from program import ENVIRONMENT, Checked, run, run_json
@@ -238,3 +238,9 @@ def test_slim_keeps_variant_json_true(tmp_path):
     assert (
         again["path"].endswith("-any-sm80.whl") and "x86_64 :: level :: v3" in again["properties"]
     )
+
+
+def test_an_installed_version_may_have_an_epoch(tmp_path):
+    install(tmp_path, "p", {"p/_C.so": code("_C.so")}, version="1!2.0")
+    [package] = Checked(tmp_path, "h100").result["packages"]
+    assert (package["name"], package["version"], package["verdict"]) == ("p", "1!2.0", "native")

@@ -23,7 +23,7 @@ struct Sizes {
 
   void add(const Inventory& inventory, std::uint64_t SizeChange::* side, bool by_name) {
     for (const Binary& binary : inventory.binaries) {
-      const std::string& path = binary.archive.empty() ? binary.path : binary.archive;
+      const std::string& path = file_of(binary);
       SizeChange& file = files[by_name ? stable_path(inventory.artifact, path) : ""];
       file.name = NestedPath(path).inside(inventory.artifact);
       file.*side += binary.bytes;

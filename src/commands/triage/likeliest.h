@@ -31,10 +31,6 @@ inline bool is_cause(const Event& event) {
   return !is_consequence(event.role) && !event.victim;
 }
 
-inline bool is_last_output(const Event& event) {
-  return event.rule->id == "last-output";
-}
-
 // The last output of a program, in which nothing speaks of a failure.
 inline bool is_guess(const Event& event) {
   return event.vague && is_last_output(event);

@@ -62,8 +62,7 @@ class Writer {
     }
     page_.paragraph({"  because: ", Style::faint}, diagnosis_.because, 4);
     page_.paragraph({"  next: ", Style::faint}, diagnosis_.next, 4);
-    if (event.context.size() < 2 || (event.vague && event.rule->id != "last-output" && !all_))
-      return;
+    if (event.context.size() < 2 || (event.vague && !is_last_output(event) && !all_)) return;
     page_.blank_line();
     for (const Quoted& each : event.context) {
       const std::string folded =

@@ -77,6 +77,10 @@ struct Event {
   const std::string& in_english() const { return english.empty() ? text : english; }
 };
 
+inline bool is_last_output(const Event& event) {
+  return event.rule->id == "last-output";
+}
+
 struct FoldedWarning {
   std::uint64_t line = 0;
   std::string text;

@@ -79,8 +79,7 @@ void Collector::add_binary(const Binary& binary, bool named, Job& job) const {
     }
     if (relocatable) job.units.push_back(std::move(unit));
   }
-  if (job.units.size() == before && (takes_part || named))
-    job.without_rdc.insert(binary.archive.empty() ? binary.path : binary.archive);
+  if (job.units.size() == before && (takes_part || named)) job.without_rdc.insert(file_of(binary));
 }
 
 std::vector<std::string> Collector::launched_by(const std::vector<std::string>& inputs) const {
