@@ -287,6 +287,13 @@ def test_powershell_wraps_standard_error_alone():
     assert (log["cause"]["line"], log["cause"]["text"], log["class"]) == (2, C1189, "environment")
 
 
+@pytest.mark.parametrize("rest", range(6, 11))
+def test_one_break_is_enough_where_it_cuts_a_place(rest):
+    line = "/home/runner/work/tiles/tiles/csrc/kernels/fused_tiles.cpp:12:18: error: no tile"
+    cut = line.index("error") - rest
+    assert triage(f"{line[:cut]}\n{line[cut:]}\nmake: *** [all] Error 2\n")["cause"]["text"] == line
+
+
 def test_lines_of_one_length_are_not_wrapped():
     text = "".join(f"compiling the source file of unit {name}\n" for name in "abc")
     assert triage(text + "fatal: no tile\n")["cause"]["line"] == 4

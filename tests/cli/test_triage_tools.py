@@ -19,7 +19,7 @@ from broken_builds import (
     nvcc,
     triaged,
 )
-from program import run_json
+from program import ROOT, run_json
 from toolchain import NVCC, VENV
 
 GERMAN, CHINESE = (f"export LC_ALL=C.UTF-8 LANGUAGE={each}; " for each in ("de", "zh_CN"))
@@ -352,6 +352,8 @@ def test_a_compiler_that_is_not_there_is_named_as_such():
 @pytest.mark.parametrize("flags", ["-s -w 30", "-s -w 79", "-s -w 120", "-w 79"])
 @pytest.mark.parametrize("name", ["tcgen05", "uv import", "meson header", "german compile"])
 def test_a_wrapped_log_gives_the_same_answer(name, flags):
-    wrapped = subprocess.check_output(["fold", *flags.split(), log_of(CASES[name])], text=True)
-    [log], whole = run_json("triage", input=wrapped)[1]["logs"], triaged(CASES[name])
+    # Where the breaks fall must not depend on where this checkout is.
+    text = log_of(CASES[name]).read_text().replace(str(ROOT), "/home/runner/work/project")
+    wrapped = subprocess.check_output(["fold", *flags.split()], input=text, text=True)
+    [log], [whole] = (run_json("triage", input=each)[1]["logs"] for each in (wrapped, text))
     assert (log["cause"]["text"], log["class"]) == (whole["cause"]["text"], whole["class"])

@@ -42,6 +42,13 @@ bool is_drawn(std::string_view piece) {
           piece.front() == piece.back() && !contains(piece, " -"));
 }
 
+// As in "src/a.cp" and "p:2:18: error", of which neither half is a line of its own.
+bool cuts_a_place(std::string_view piece, std::string_view next) {
+  static const RE2 place(R"(^\S+\.\w{1,4}:\d+:(\d+:)? \S)", RE2::Latin1);
+  return !contains(piece, " ") && !contains(next.substr(0, next.find(':')), ".") &&
+         RE2::PartialMatch(std::string(piece).append(next), place);
+}
+
 // Repeated lines and lines of one pattern say nothing, so equal ends count once.
 std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
   constexpr std::size_t kEnd = 4;
@@ -49,6 +56,7 @@ std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
   std::set<std::string_view> starts;
   std::set<std::string_view> ends;
   bool in_mid_word = false;
+  bool in_a_place = false;
   for (std::size_t index = 1; index < pieces.size(); ++index) {
     const std::string_view piece = pieces[index - 1];
     if (!wrapping.breaks_between(piece, pieces[index])) continue;
@@ -56,12 +64,13 @@ std::size_t evidence_for(const Wrapping& wrapping, const Pieces& pieces) {
                            : pieces[index].starts_with(piece.substr(0, kEnd)))
       continue;
     in_mid_word = in_mid_word || (is_letter(piece.back()) && pieces[index].front() >= 'a');
+    in_a_place = in_a_place || cuts_a_place(piece, pieces[index]);
     starts.insert(std::string_view(pieces[index]).substr(0, kEnd));
     ends.insert(piece.substr(piece.size() - std::min(kEnd, piece.size())));
   }
   const std::size_t breaks = std::min(starts.size(), ends.size());
   // One line is always the longest.
-  return wrapping.at_spaces || (in_mid_word && breaks > 1) ? breaks : 0;
+  return wrapping.at_spaces || in_a_place || (in_mid_word && breaks > 1) ? breaks : 0;
 }
 
 Wrapping wrapping_of(std::string_view start) {
