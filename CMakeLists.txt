@@ -47,6 +47,12 @@ add_custom_command(OUTPUT scan_version.cpp DEPENDS ${readers} cmake/scan_version
                            -P "${PROJECT_SOURCE_DIR}/cmake/scan_version.cmake")
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+# Each system has its own part of base/. `abi` runs a compiler and reads DWARF, on Linux alone.
+if(WIN32)
+  list(FILTER core_sources EXCLUDE REGEX "/src/(base/linux|commands/abi)/")
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/src/base/windows/")
+endif()
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM core_sources ${cli_sources})
 # Nearly all of a run's time is spent in these.
@@ -70,7 +76,11 @@ target_link_libraries(gpuship_core PUBLIC gpuship_headers)
 add_executable(gpuship ${cli_sources})
 target_link_libraries(gpuship PRIVATE gpuship_core)
 include(cmake/build_time.cmake)
-include(cmake/static.cmake)
+if(WIN32)
+  include(cmake/windows/program.cmake)
+else()
+  include(cmake/static.cmake)
+endif()
 include(cmake/install.cmake)
 
 if(GPUSHIP_TESTS)

@@ -31,6 +31,8 @@ runs:
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action"'
       env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_GPU: ${{ inputs.gpu }}
         INPUT_POLICY: ${{ inputs.policy }}

@@ -1,6 +1,6 @@
 # find_package(gpuship) gives the two functions below. docs/install.md describes them.
-find_program(GPUSHIP_EXECUTABLE gpuship HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
-             NO_CMAKE_FIND_ROOT_PATH)
+find_program(GPUSHIP_EXECUTABLE gpuship HINTS "${CMAKE_CURRENT_LIST_DIR}/../../.."
+             PATH_SUFFIXES bin Scripts NO_CMAKE_FIND_ROOT_PATH)
 if(NOT GPUSHIP_EXECUTABLE)
   set(gpuship_FOUND FALSE)
   set(gpuship_NOT_FOUND_MESSAGE "The gpuship program is not beside its CMake package.")

@@ -1,24 +1,10 @@
-// All that the static program has and the ordinary one has not: fmt and toml++, of which Debian
-// ships no static archive, and libcurl in place of the libraries that it cannot open.
-#define TOML_IMPLEMENTATION
-
+// The static program for Linux has libcurl in place of the libraries that it cannot open.
 #include <curl/curl.h>
-#include <fmt/format-inl.h>
 #include <nss.h>
-#include <toml++/toml.h>
 
 #include <map>
 
 #include "base/shared_library.h"
-
-// The templates that fmt's headers leave to its library.
-namespace fmt::detail {
-template thousands_sep_result<char> thousands_sep_impl<char>(locale_ref);
-template char decimal_point_impl<char>(locale_ref);
-template std::locale locale_ref::get<std::locale>() const;
-template dragonbox::decimal_fp<float> dragonbox::to_decimal(float) noexcept;
-template dragonbox::decimal_fp<double> dragonbox::to_decimal(double) noexcept;
-}  // namespace fmt::detail
 
 namespace gpuship {
 namespace {

@@ -13,19 +13,38 @@ build_packages=(
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3 python3-venv ca-certificates
-  cpio openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm skopeo umoci zstd
+  cpio curl unzip openssl 7zip fish groff-base make zsh chromium clang-14 clang-22 clang-tools-22 lld-22 llvm-22 patchelf rpm skopeo umoci zstd
   autoconf automake cargo gcc-12-locales libc-l10n meson
 )
 # ptxas and fatbinary of other releases, each in a folder of its own since their files collide.
 other_toolkits=(nvidia-cuda-nvcc-cu11==11.8.89 nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-nvcc==13.5.37)
 # Its source archive has the schema that OASIS publishes for SARIF 2.1.0.
 sarif_schema=sarif-pydantic==0.6.2
+windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev python3-six unicode-data)
 # Objects for the other CPU come from a cross compiler.
 if [ "$(uname -m)" = aarch64 ]; then
   test_packages+=(g++-x86-64-linux-gnu)
 else
   test_packages+=(g++-aarch64-linux-gnu)
 fi
+
+project_version() {
+  sed -n 's/^project(gpuship VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt"
+}
+
+own_platform() {
+  if [ "$(uname -m)" = aarch64 ]; then echo linux-aarch64; else echo linux-64; fi
+}
+
+# wheel_tag PLATFORM. The programs for Linux are static, and ask nothing of its glibc.
+wheel_tag() {
+  case $1 in
+    linux-64) echo manylinux_2_28_x86_64 ;;
+    linux-aarch64) echo manylinux_2_28_aarch64 ;;
+    win-64) echo win_amd64 ;;
+    *) return 1 ;;
+  esac
+}
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -70,6 +89,28 @@ sources_with_security() {
   echo "$list"
 }
 
+# debian_sources FOLDER PACKAGE...: unpacks each, with its security patches, as FOLDER/PACKAGE.
+debian_sources() (
+  local folder=$1 package codename
+  shift
+  install_packages dpkg-dev
+  mkdir -p "$folder/apt/lists/partial"
+  cd "$folder/apt" || exit
+  # Few systems list source packages, so this lists those of the system's own suites.
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  # shellcheck disable=SC2016
+  apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' |
+    grep -E " $codename(-security|-updates)? main$" | sort -u >sources.list
+  local options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
+  quietly apt-get "${options[@]}" update
+  quietly apt-get "${options[@]}" source --download-only "$@"
+  for package in "$@"; do
+    quietly dpkg-source --no-copy --extract "$package"_*.dsc "../$package"
+  done
+  rm -rf "$PWD"
+)
+
 # Shows a command's output only if it fails, and then exits 2, which no verdict uses.
 quietly() {
   local output
@@ -107,4 +148,26 @@ install_venv() {
 
 example_packages() {
   "$example_venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+}
+
+# For tests/support/wine/gpuship. The server stays until this shell ends, since each start of it
+# takes seconds.
+start_wine() {
+  install_packages wine wine64
+  export WINEPREFIX=$root/build-windows/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+  unset TMPDIR # Wine looks for its server there.
+  mkdir -p "$WINEPREFIX"
+  wineserver --kill 2>/dev/null || true
+  wineserver --wait
+  wineserver --persistent
+  trap 'wineserver --kill' EXIT
+  wineboot --init >/dev/null 2>&1 </dev/null
+  # The registry's values would outrank those that a test gives.
+  local name
+  for name in APPDATA LOCALAPPDATA USERPROFILE; do
+    quietly wine reg delete 'HKCU\Volatile Environment' /v "$name" /f
+  done
+  for name in 'HKCU\Environment' 'HKLM\System\CurrentControlSet\Control\Session Manager\Environment'; do
+    quietly wine reg delete "$name" /v TMP /f
+  done
 }

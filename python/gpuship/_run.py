@@ -41,7 +41,8 @@ def executable() -> str:
     except metadata.PackageNotFoundError:
         installed = []
     for file in installed:
-        if file.parts[-2:] == ("bin", "gpuship") and os.path.isfile(str(file.locate())):
+        is_program = file.parts[-2:] in (("bin", "gpuship"), ("Scripts", "gpuship.exe"))
+        if is_program and os.path.isfile(str(file.locate())):
             return os.path.normpath(str(file.locate()))
     if found := shutil.which("gpuship"):
         return found

@@ -1,30 +1,17 @@
 #include "base/buffer.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/process.h"
+#include "base/file_system.h"
 
 namespace gpuship {
 namespace {
 
-// Null on failure.
-std::shared_ptr<void> map(std::uint64_t size, int protection, int flags, int descriptor) {
-  void* address = mmap(nullptr, size, protection, flags, descriptor, 0);
-  if (address == MAP_FAILED) return nullptr;
-  return {address, [size](void* mapped) { munmap(mapped, size); }};
-}
-
 Buffer map_for_reading(const Descriptor& file, std::uint64_t size) {
   if (size == 0) return {};
-  const std::shared_ptr<void> memory = map(size, PROT_READ, MAP_PRIVATE, file.number());
+  const std::shared_ptr<void> memory = file.map(size, false);
   if (!memory) throw InputError("cannot be mapped into memory: {}", last_system_error());
   return {Bytes(memory.get(), size), memory};
 }
@@ -34,38 +21,30 @@ constexpr std::uint64_t kLargestCopied = 128 * kKiB;
 
 Buffer read_whole(const Descriptor& file, std::uint64_t size) {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would be filled twice
-  const auto memory = std::make_shared_for_overwrite<char[]>(size);
-  const ssize_t count = read(file.number(), memory.get(), size);
-  if (count < 0) throw InputError("cannot be read: {}", last_system_error());
-  return {Bytes(memory.get(), static_cast<std::uint64_t>(count)), memory};
-}
-
-std::string temporary_folder() {
-  return environment_variable("TMPDIR").value_or("/tmp");
+  const auto memory = std::make_shared_for_overwrite<std::uint8_t[]>(size);
+  const std::optional<std::size_t> count = file.read({memory.get(), size});
+  if (!count) throw InputError("cannot be read: {}", last_system_error());
+  return {Bytes(memory.get(), *count), memory};
 }
 
 [[noreturn]] void fail_temporary_file() {
   const std::string cause = last_system_error();
   // It is no fault of the member that happened to need the room.
   throw BudgetError(
-      fmt::format("cannot be unpacked into a temporary file in {}: {}; TMPDIR names the folder",
-                  temporary_folder(), cause));
+      fmt::format("cannot be unpacked into a temporary file in {}: {}; {} names the folder",
+                  file_system::temporary_folder(), cause, file_system::kTemporaryVariable));
 }
 
 Descriptor unlinked_temporary_file() {
-  std::string path = temporary_folder() + "/gpuship-XXXXXX";
-  const int number = mkostemp(path.data(), O_CLOEXEC);
-  if (number < 0) fail_temporary_file();
-  unlink(path.c_str());
-  return Descriptor(number);
+  Descriptor file(file_system::temporary_folder(), Descriptor::Mode::scratch);
+  if (!file.valid()) fail_temporary_file();
+  return file;
 }
 
 std::shared_ptr<void> map_temporary_file(std::uint64_t size) {
   const Descriptor file = unlinked_temporary_file();
   // Reserved first, since writing to a mapping on a full disk raises SIGBUS.
-  errno = posix_fallocate(file.number(), 0, static_cast<off_t>(size));
-  if (errno != 0) fail_temporary_file();
-  std::shared_ptr<void> memory = map(size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number());
+  std::shared_ptr<void> memory = file.reserve(size) ? file.map(size, true) : nullptr;
   if (!memory) fail_temporary_file();
   return memory;
 }
@@ -84,14 +63,11 @@ MutableBytes writable(const std::shared_ptr<void>& memory, std::uint64_t size) {
 }  // namespace
 
 Buffer map_file(const std::string& path) {
-  // Non-blocking, so that opening a pipe returns.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!file.valid() || fstat(file.number(), &status) != 0) {
-    throw InputError("cannot be opened: {}", last_system_error());
-  }
-  if (!S_ISREG(status.st_mode)) throw InputError("is not a regular file");
-  const auto size = static_cast<std::uint64_t>(status.st_size);
+  const Descriptor file(path, Descriptor::Mode::read);
+  const std::optional<FileStatus> status = file.valid() ? file.status() : std::nullopt;
+  if (!status) throw InputError("cannot be opened: {}", last_system_error());
+  if (status->kind != FileKind::file) throw InputError("is not a regular file");
+  const std::uint64_t size = status->bytes;
   return size > 0 && size <= kLargestCopied ? read_whole(file, size) : map_for_reading(file, size);
 }
 
@@ -130,7 +106,7 @@ Buffer Workspace::spool(const ByteSource& source) {
   std::uint64_t size = 0;
   for (std::size_t count = chunk.size(); count == chunk.size(); size += count) {
     count = source(chunk);
-    if (!write_all(file.number(), Bytes(chunk.data(), count))) fail_temporary_file();
+    if (!file.write(Bytes(chunk.data(), count))) fail_temporary_file();
   }
   try {
     return map_for_reading(file, size);
@@ -168,11 +144,8 @@ Workspace::Block Workspace::take_block(std::uint64_t size) {
     idle_.erase(idle_.begin());
   }
   if (held_bytes_ + capacity > memory_bytes_) return {};
-  Block block{map(capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1), capacity};
-  if (block.memory) {
-    madvise(block.memory.get(), capacity, MADV_HUGEPAGE);
-    held_bytes_ += capacity;
-  }
+  Block block{map_memory(capacity), capacity};
+  if (block.memory) held_bytes_ += capacity;
   return block;
 }
 

@@ -6,13 +6,17 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
+
 namespace gpuship {
 
 struct ChildResult {
+  static constexpr std::size_t kMostOutput = 64 * kMiB;
+
   std::optional<int> exit_code;  // nothing if a signal ended it
   int signal = 0;
   bool timed_out = false;
-  std::string output;  // each of these two is cut at 64 MiB
+  std::string output;  // each of these two is cut at kMostOutput
   std::string errors;
 
   bool succeeded() const { return exit_code == 0; }

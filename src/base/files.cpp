@@ -1,15 +1,7 @@
 #include "base/files.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <deque>
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <ranges>
@@ -18,54 +10,50 @@
 #include "base/buffer.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/new_file.h"
+#include "base/text.h"
+#include "base/tree.h"
 
 namespace gpuship {
 namespace {
 
-namespace fs = std::filesystem;
+using file_system::Folder;
 
 struct Child {
   FolderEntry entry;
-  mode_t type = 0;  // 0 if it has an error
+  std::optional<FileKind> kind;  // nothing if it has an error
   std::optional<FileIdentity> identity;
 };
 
-Child look_at(int folder, const std::string& name, std::string path) {
-  struct stat status{};
-  if (fstatat(folder, name.c_str(), &status, 0) == 0)
-    return {{.path = std::move(path), .bytes = static_cast<std::uint64_t>(status.st_size)},
-            status.st_mode & S_IFMT,
-            FileIdentity{status.st_dev, status.st_ino}};
-  const bool dangling = errno == ENOENT || errno == ELOOP || errno == ENOTDIR;
-  return {{std::move(path), last_system_error(), dangling}};
+// Straight after the call that gave `status`.
+Child child_with(const std::optional<FileStatus>& status, const std::string& path) {
+  if (status) return {{.path = path, .bytes = status->bytes}, status->kind, status->identity};
+  const bool dangling = file_system::found_nothing();
+  const std::string cause = last_system_error();
+  return {{path, cause, dangling}};
 }
 
-// Links are not followed yet. std::filesystem would look each file up from the root again.
-std::vector<Child> children_of(const std::string& folder, InterestIn interest) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
-  std::vector<std::pair<std::string, unsigned char>> names;
-  while (stream) {
-    errno = 0;
-    const dirent* next = readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): its own stream
-    if (next == nullptr) break;
-    const std::string_view name = next->d_name;
-    if (name != "." && name != ".." && (interest == nullptr || interest(name) != Interest::none))
-      names.emplace_back(name, next->d_type);
-  }
+bool is_of_kind(const std::optional<FileStatus>& status, FileKind kind) {
+  return status && status->kind == kind;
+}
+
+// Links are not followed yet.
+std::vector<Child> children_of(const std::string& path, InterestIn interest) {
+  Folder folder(path);
   std::vector<Child> children;
-  if (errno != 0) children.push_back({{folder, last_system_error()}});
-  std::ranges::sort(names);
-  for (const auto& [name, type] : names) {
-    std::string path = folder;
-    path.append(folder.ends_with('/') ? "" : "/").append(name);
-    if (type == DT_LNK || (type == DT_UNKNOWN && is_link(path))) {
-      children.push_back({{std::move(path)}, S_IFLNK});
-    } else if (type == DT_REG && interest != nullptr &&
-               interest(name) == Interest::under_each_name) {
-      children.push_back({{std::move(path)}, S_IFREG});
+  if (!folder.error().empty()) children.push_back({{path, folder.error()}});
+  std::ranges::sort(folder.names(), {}, &Folder::Name::text);
+  for (const auto& [name, kind] : folder.names()) {
+    const Interest wanted = interest == nullptr ? Interest::once : interest(name);
+    if (wanted == Interest::none) continue;
+    std::string place = path + (path.ends_with('/') ? "" : "/") + name;
+    if (kind == FileKind::link || (!kind && is_link(place))) {
+      children.push_back({{std::move(place)}, FileKind::link});
+    } else if (kind == FileKind::file && wanted == Interest::under_each_name) {
+      children.push_back({{std::move(place)}, FileKind::file});
     } else {
-      children.push_back(look_at(dirfd(stream.get()), name, std::move(path)));
+      children.push_back(child_with(folder.status_of(name), place));
     }
   }
   return children;
@@ -74,12 +62,12 @@ std::vector<Child> children_of(const std::string& folder, InterestIn interest) {
 class FolderWalk {
  public:
   std::vector<FolderEntry> run(const std::string& root, InterestIn interest, ThreadPool& pool) {
-    root_ = fs::canonical(root, ignored_);
-    add(look_at(AT_FDCWD, root, root));
+    root_ = real_path(root);
+    add(child_with(status_of(root), root));
     while (!folders_.empty() || !links_.empty()) {
       // Links wait until every real name has been seen.
       if (folders_.empty()) {
-        add(look_at(AT_FDCWD, links_.front(), links_.front()));
+        add(child_with(status_of(links_.front()), links_.front()));
         links_.pop_front();
       }
       const std::vector<std::string> level = std::exchange(folders_, {});
@@ -95,27 +83,26 @@ class FolderWalk {
 
  private:
   void add(Child child) {
-    if (child.type == S_IFLNK) {
+    if (child.kind == FileKind::link) {
       if (!leads_above_root(child.entry.path)) links_.push_back(std::move(child.entry.path));
     } else if (!child.identity || seen_.try_emplace(*child.identity, entries_.size()).second) {
-      if (child.type == S_IFDIR) {
+      if (child.kind == FileKind::folder) {
         folders_.push_back(std::move(child.entry.path));
-      } else if (child.type == 0 || child.type == S_IFREG) {
+      } else if (!child.kind || child.kind == FileKind::file) {
         entries_.push_back(std::move(child.entry));
       }
-    } else if (child.type == S_IFREG) {
+    } else if (child.kind == FileKind::file) {
       entries_[seen_[*child.identity]].other_names.push_back(std::move(child.entry.path));
     }
   }
 
   // A link to "/" or ".." would pull in everything around the folder that was asked for.
-  bool leads_above_root(const fs::path& link) {
-    const fs::path target = fs::canonical(link, ignored_);
-    return !target.empty() && std::ranges::mismatch(target, root_).in1 == target.end();
+  bool leads_above_root(const std::string& link) const {
+    const std::string target = real_path(link);
+    return !target.empty() && path_in(root_, "").starts_with(path_in(target, ""));
   }
 
-  fs::path root_;
-  std::error_code ignored_;
+  std::string root_;
   std::vector<std::string> folders_;
   std::deque<std::string> links_;
   std::map<FileIdentity, std::size_t> seen_;  // a file's place among the entries
@@ -125,73 +112,71 @@ class FolderWalk {
 }  // namespace
 
 bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return is_of_kind(status_of(path), FileKind::folder);
 }
 
 bool is_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
+  return is_of_kind(status_of(path), FileKind::file);
 }
 
 bool exists(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
+  return own_status_of(path).has_value();
 }
 
 bool is_link(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_symlink(path, ignored);
+  return is_of_kind(own_status_of(path), FileKind::link);
 }
 
 bool is_pipe(const std::string& path) {
-  std::error_code ignored;
-  return path == "-" || fs::is_fifo(path, ignored) || fs::is_socket(path, ignored);
-}
-
-std::optional<FileStatus> status_of(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  constexpr std::int64_t kNanoseconds = 1'000'000'000;
-  return FileStatus{
-      {status.st_dev, status.st_ino},
-      static_cast<std::uint64_t>(status.st_size),
-      status.st_nlink,
-      static_cast<std::int64_t>((static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kNanoseconds) +
-                                status.st_mtim.tv_nsec)};
-}
-
-std::string real_path(const std::string& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
-}
-
-std::string normal_path(std::string_view path) {
-  std::string normal = fs::path(path).lexically_normal();
-  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
-  return normal;
+  const std::optional<FileStatus> status = status_of(path);
+  return path == "-" || is_of_kind(status, FileKind::pipe) || is_of_kind(status, FileKind::socket);
 }
 
 std::optional<std::string> read_system_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string text(64 * kKiB, '\0');
-  const ssize_t count = file.valid() ? read(file.number(), text.data(), text.size()) : -1;
-  if (count < 0) return std::nullopt;
-  text.resize(static_cast<std::size_t>(count));
-  return text;
+  const Descriptor file(path, Descriptor::Mode::read);
+  std::vector<std::uint8_t> room(64 * kKiB);
+  const bool is_regular = file.valid() && is_of_kind(file.status(), FileKind::file);
+  const std::optional<std::size_t> count = is_regular ? file.read(room) : std::nullopt;
+  if (!count) return std::nullopt;
+  return std::string(Bytes(room.data(), *count).text());
 }
 
 std::vector<std::string> list_names(const std::string& folder, bool deep) {
   std::vector<std::string> paths;
-  std::error_code error;
-  for (fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
-                                             error);
-       !error && next != fs::recursive_directory_iterator(); next.increment(error)) {
-    paths.push_back(next->path());
-    if (!deep) next.disable_recursion_pending();
+  for (std::vector<std::string> waiting = {folder}; !waiting.empty();) {
+    const std::string path = std::move(waiting.back());
+    waiting.pop_back();
+    Folder listing(path);
+    for (const auto& [name, kind] : listing.names()) {
+      paths.push_back(path + (path.ends_with('/') ? "" : "/") + name);
+      if (deep && (kind ? kind == FileKind::folder
+                        : is_of_kind(own_status_of(paths.back()), FileKind::folder)))
+        waiting.push_back(paths.back());
+    }
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+std::vector<std::string> expand_wildcards(const std::string& pattern) {
+  const std::string_view root = root_of(pattern);
+  std::vector<std::string> found = {std::string(root)};
+  for (const std::string_view step : split(std::string_view(pattern).substr(root.size()), "/")) {
+    for (const std::string& folder : std::exchange(found, {})) {
+      if (step.find_first_of("*?") == std::string_view::npos) {
+        if (exists(path_in(folder, step))) found.push_back(path_in(folder, step));
+        continue;
+      }
+      Folder listing(folder.empty() ? "." : folder);
+      for (const Folder::Name& name : listing.names()) {
+        if (matches_glob(lower_case(step), lower_case(name.text)) &&
+            (step.starts_with('.') || !name.text.starts_with('.')))
+          found.push_back(path_in(folder, name.text));
+      }
+    }
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
 std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn interest,
@@ -200,19 +185,18 @@ std::vector<FolderEntry> list_folder(const std::string& folder, InterestIn inter
   return FolderWalk().run(folder, interest, pool == nullptr ? alone : *pool);
 }
 
-void touch_file(const std::string& path) {
-  utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
-}
-
 void remove_unless_held(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  if (file.valid() && flock(file.number(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+  if (const Descriptor claimed(path, Descriptor::Mode::claim); claimed.valid())
+    file_system::remove_file(path);
 }
 
 void make_private_folder(const std::string& path) {
-  std::error_code ignored;
-  fs::create_directories(fs::path(path).parent_path(), ignored);
-  mkdir(path.c_str(), S_IRWXU);
+  try {
+    make_parents(path);
+  } catch (const CommandError&) {
+    return;
+  }
+  file_system::make_folder(path, true);
 }
 
 void write_file(const std::string& path, Bytes content) {

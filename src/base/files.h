@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/file_status.h"
+#include "base/paths.h"
 #include "base/thread_pool.h"
 
 namespace gpuship {
@@ -25,25 +27,17 @@ bool is_link(const std::string& path);
 // A pipe or a FIFO, or "-" for standard input.
 bool is_pipe(const std::string& path);
 
-using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;  // the same for all its names
-struct FileStatus {
-  FileIdentity identity;
-  std::uint64_t bytes = 0;
-  std::uint64_t names = 0;
-  std::int64_t modified = 0;  // in nanoseconds
-};
-std::optional<FileStatus> status_of(const std::string& path);
-
 // Absolute, with no link in it; empty if nothing is there.
 std::string real_path(const std::string& path);
-// Without "." and "..", by the text alone.
-std::string normal_path(std::string_view path);
 
 // For the files of /sys and /proc, which cannot be mapped. Nothing if it cannot be read.
 std::optional<std::string> read_system_file(const std::string& path);
 
 // The paths of what is in `folder`, sorted. With `deep`, also of all below it, through no link.
 std::vector<std::string> list_names(const std::string& folder, bool deep);
+
+// The files that `pattern` matches, with * and ? in any of its names, sorted.
+std::vector<std::string> expand_wildcards(const std::string& pattern);
 
 // In a file or a folder, by its name. To list a file only once takes a system call.
 enum class Interest : std::uint8_t { none, under_each_name, once };

@@ -1,11 +1,7 @@
 #include "base/growing_file.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/files.h"
 #include "base/tree.h"
 
@@ -15,14 +11,11 @@ GrowingFile::GrowingFile(std::string path) : path_(std::move(path)) {
   make_parents(path_);
   // Whoever held it may have renamed it meanwhile.
   for (bool held = false; !held;) {
-    file_ = std::make_unique<Descriptor>(
-        open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));
-    struct stat status = {};
-    if (!file_->valid() || flock(file_->number(), LOCK_EX) != 0 ||
-        fstat(file_->number(), &status) != 0)
-      fail();
+    file_ = Descriptor(path_, Descriptor::Mode::append);
+    const auto own = file_.valid() && file_.hold() ? file_.status() : std::nullopt;
+    if (!own) fail();
     const auto named = status_of(path_);
-    held = named && named->identity.second == status.st_ino;
+    held = named && named->identity == own->identity;
   }
 }
 
@@ -31,19 +24,19 @@ std::uint64_t GrowingFile::size() const {
 }
 
 bool GrowingFile::append(Bytes bytes) const {
-  return write_all(file_->number(), bytes);
+  return file_.append(bytes);
 }
 
 void GrowingFile::remove() const noexcept {
-  unlink(path_.c_str());
+  file_system::remove_file(path_);
 }
 
 void GrowingFile::clear() const {
-  if (ftruncate(file_->number(), 0) != 0) fail();
+  if (!file_.resize(0)) fail();
 }
 
 void GrowingFile::rename_to(const std::string& path) const {
-  if (rename(path_.c_str(), path.c_str()) != 0) fail();
+  if (!file_system::rename(path_, path)) fail();
 }
 
 void GrowingFile::fail() const {

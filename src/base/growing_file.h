@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "base/descriptor.h"
@@ -15,7 +14,7 @@ class GrowingFile {
   explicit GrowingFile(std::string path);
 
   const std::string& path() const { return path_; }
-  const Descriptor& descriptor() const { return *file_; }
+  const Descriptor& descriptor() const { return file_; }
   std::uint64_t size() const;
   // On failure, last_system_error() has the cause.
   bool append(Bytes bytes) const;
@@ -27,7 +26,7 @@ class GrowingFile {
   [[noreturn]] void fail() const;
 
   std::string path_;
-  std::unique_ptr<Descriptor> file_;
+  Descriptor file_;
 };
 
 }  // namespace gpuship

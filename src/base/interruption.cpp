@@ -8,7 +8,11 @@
 namespace gpuship {
 namespace {
 
+#ifdef _WIN32
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGBREAK};
+#else
 constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
+#endif
 
 std::atomic<int> received;  // a handler can reach nothing but a global
 

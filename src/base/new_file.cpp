@@ -1,50 +1,31 @@
 #include "base/new_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "base/attributes.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/files.h"
 #include "base/temporary_name.h"
 
 namespace gpuship {
-namespace {
-
-namespace fs = std::filesystem;
-
-std::string name_in_proc(const Descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.number());
-}
-
-}  // namespace
 
 NewFile::NewFile(std::string path, const Splice& content)
     : path_(std::move(path)), temporary_(temporary_beside(path_)) {
-  constexpr mode_t kMode = 0666;
-  file_ = std::make_unique<Descriptor>(
-      open(fs::path(temporary_).parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kMode));
-  if (!file_->valid() || access(name_in_proc(*file_).c_str(), F_OK) != 0) {
-    file_ = std::make_unique<Descriptor>(
-        open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kMode));
-  }
-  if (!file_->valid()) fail();
-  hold_temporary(*file_);
+  file_ = Descriptor(parent_of(temporary_), Descriptor::Mode::unnamed);
+  if (!file_.valid()) file_ = Descriptor(temporary_, Descriptor::Mode::create);
+  if (!file_.valid()) fail();
+  file_.hold();
   write(content);
 }
 
 NewFile::~NewFile() {
-  unlink(temporary_.c_str());
+  file_system::remove_file(temporary_);
 }
 
 void NewFile::write(const Splice& content) const {
   constexpr std::uint64_t kLarge = 64 * kKiB;
   std::string small;
   const auto flush = [&] {
-    if (!write_all(file_->number(), Bytes(small))) fail();
+    if (!file_.write(Bytes(small))) fail();
     small.clear();
   };
   content.for_each([&](Bytes bytes, std::uint64_t length) {
@@ -54,17 +35,14 @@ void NewFile::write(const Splice& content) const {
       return;
     }
     flush();
-    // Skipped zeros take no room on the disk.
-    if (bytes.empty() ? lseek(file_->number(), static_cast<off_t>(length), SEEK_CUR) < 0
-                      : !write_all(file_->number(), bytes))
-      fail();
+    if (!(bytes.empty() ? file_.skip(length) : file_.write(bytes))) fail();
   });
   flush();
-  if (ftruncate(file_->number(), static_cast<off_t>(content.size())) != 0) fail();
+  if (!file_.resize(content.size())) fail();
 }
 
 std::string NewFile::current_name() const {
-  return !file_ || access(temporary_.c_str(), F_OK) == 0 ? temporary_ : name_in_proc(*file_);
+  return !file_.valid() || exists(temporary_) ? temporary_ : file_.stand_in_name();
 }
 
 Buffer NewFile::read_back() const {
@@ -82,45 +60,41 @@ void NewFile::take_times_of(const std::string& other) const {
 }
 
 void NewFile::give_temporary_name() const {
-  const std::string name = current_name();
-  if (name != temporary_ &&
-      linkat(AT_FDCWD, name.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-    fail();
+  if (current_name() != temporary_ && !file_.give_name(temporary_)) fail();
 }
 
 void NewFile::set_aside(bool durable) {
-  if (durable && fsync(file_->number()) != 0) fail();
+  if (durable && !file_.sync()) fail();
   give_temporary_name();
-  file_.reset();
+  file_ = Descriptor();
 }
 
 void NewFile::commit(bool durable) {
-  if (durable && file_ && fsync(file_->number()) != 0) fail();
+  if (durable && file_.valid() && !file_.sync()) fail();
   give_temporary_name();
-  if (rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  if (!file_system::rename(temporary_, path_)) fail();
 }
 
 void NewFile::fail() const {
   const std::string cause = last_system_error();
-  unlink(temporary_.c_str());
+  file_system::remove_file(temporary_);
   throw CommandError("cannot write {}: {}", path_, cause);
 }
 
 void replace_with_hard_link(const std::string& path, const std::string& file) {
   const std::string temporary = temporary_beside(path);
-  if (link(file.c_str(), temporary.c_str()) == 0 && rename(temporary.c_str(), path.c_str()) == 0)
-    return;
+  if (file_system::make_hard_link(temporary, file) && file_system::rename(temporary, path)) return;
   const std::string cause = last_system_error();
-  unlink(temporary.c_str());
+  file_system::remove_file(temporary);
   throw CommandError("cannot write {}: {}", path, cause);
 }
 
 void remove_empty_folder(const std::string& path) {
-  rmdir(path.c_str());
+  file_system::remove_empty_folder(path);
 }
 
 void remove_file(const std::string& path) {
-  if (unlink(path.c_str()) != 0)
+  if (!file_system::remove_file(path))
     throw CommandError("cannot remove {}: {}", path, last_system_error());
 }
 

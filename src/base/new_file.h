@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "base/buffer.h"
@@ -37,7 +36,7 @@ class NewFile {
 
   std::string path_;
   std::string temporary_;
-  std::unique_ptr<Descriptor> file_;
+  Descriptor file_;
 };
 
 // Makes `path` another name of `file`, in one step.

@@ -1,37 +1,29 @@
 #include "base/new_folder.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <filesystem>
 #include <ranges>
 
 #include "base/attributes.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/temporary_name.h"
 #include "base/tree.h"
 
 namespace gpuship {
 
-namespace fs = std::filesystem;
-
 NewFolder::NewFolder(std::string path, std::string original)
     : path_(std::move(path)), original_(std::move(original)) {
-  std::error_code error;
-  if (fs::exists(path_, error) && !(fs::is_directory(path_, error) && fs::is_empty(path_, error)))
+  if (status_of(path_) && !(is_folder(path_) && list_names(path_, false).empty()))
     throw CommandError("{} is there already; name a new or an empty folder", path_);
   temporary_ = temporary_beside(path_);
   // Nobody else may look inside before each file has its own mode.
-  if (mkdir(temporary_.c_str(), S_IRWXU) != 0)
+  if (!file_system::make_folder(temporary_, true))
     throw CommandError("cannot write {}: {}", path_, last_system_error());
-  held_ = std::make_unique<Descriptor>(open(temporary_.c_str(), O_RDONLY | O_CLOEXEC));
-  hold_temporary(*held_);
+  held_ = Descriptor(temporary_, Descriptor::Mode::hold);
+  held_.hold();
 }
 
 NewFolder::~NewFolder() {
-  std::error_code ignored;
-  fs::remove_all(temporary_, ignored);
+  file_system::remove_tree(temporary_);
 }
 
 std::string NewFolder::place_of(const std::string& original) const {
@@ -40,40 +32,24 @@ std::string NewFolder::place_of(const std::string& original) const {
 
 void NewFolder::copy(const std::string& original) {
   const std::string place = place_of(original);
-  const auto require = [&](bool done) {
-    if (!done) throw CommandError("cannot copy {}: {}", original, last_system_error());
+  const auto fail = [&] {
+    return CommandError("cannot copy {}: {}", original, last_system_error());
   };
-  struct stat status{};
-  require(lstat(original.c_str(), &status) == 0);
-  if (S_ISDIR(status.st_mode)) {
-    require(mkdir(place.c_str(), S_IRWXU) == 0 || errno == EEXIST);
+  const std::optional<FileStatus> status = own_status_of(original);
+  if (!status) throw fail();
+  if (status->kind == FileKind::folder) {
+    if (!exists(place) && !file_system::make_folder(place, true)) throw fail();
     folders_.push_back(original);
     return;
   }
-  if (status.st_nlink > 1) {
-    const auto [first, is_first] = copied_.try_emplace({status.st_dev, status.st_ino}, place);
+  if (status->names > 1) {
+    const auto [first, is_first] = copied_.try_emplace(status->identity, place);
     if (!is_first) {
       make_hard_link(place, first->second);
       return;
     }
   }
-  std::error_code error;
-  if (S_ISLNK(status.st_mode)) {
-    fs::copy_symlink(original, place, error);
-  } else if (S_ISREG(status.st_mode)) {
-    fs::copy_file(original, place, error);
-  } else {
-    require(mknod(place.c_str(), status.st_mode, status.st_rdev) == 0);
-  }
-  if (error) throw CommandError("cannot copy {}: {}", original, error.message());
-  if (S_ISLNK(status.st_mode)) {
-    // Only root can give a link away, and its owner grants nothing.
-    [[maybe_unused]] const int refused = lchown(place.c_str(), status.st_uid, status.st_gid);
-    return;
-  }
-  require(chmod(place.c_str(), S_IRUSR | S_IWUSR) == 0);
-  pass_on_attributes(original, place);
-  pass_on_times(original, place);
+  if (!file_system::copy(original, place)) throw fail();
 }
 
 void NewFolder::commit() {
@@ -84,7 +60,7 @@ void NewFolder::commit() {
   }
   // An empty folder that the user made is as private as the user wants the result.
   pass_on_attributes(is_folder(path_) ? path_ : original_, temporary_);
-  if (rename(temporary_.c_str(), path_.c_str()) != 0)
+  if (!file_system::rename(temporary_, path_))
     throw CommandError("cannot write {}: {}", path_, last_system_error());
 }
 

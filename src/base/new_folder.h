@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -31,7 +30,7 @@ class NewFolder {
   std::string path_;
   std::string original_;
   std::string temporary_;
-  std::unique_ptr<Descriptor> held_;
+  Descriptor held_;
   std::vector<std::string> folders_;
   std::map<FileIdentity, std::string> copied_;
 };

@@ -1,16 +1,9 @@
 #include "base/outputs.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <thread>
 
 #include "base/error.h"
-#include "base/input_stream.h"
+#include "base/file_system.h"
 #include "base/tree.h"
 
 namespace gpuship {
@@ -20,45 +13,32 @@ namespace {
   throw CommandError("cannot write {}: {}", path, last_system_error());
 }
 
-// A FIFO that nobody opens must not hang a build.
-int open_for_writing(const std::string& path) {
-  const auto deadline = std::chrono::steady_clock::now() + kWaitForOtherEnd;
-  while (true) {
-    const int number = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (number >= 0 || errno != ENXIO) return number;
-    if (std::chrono::steady_clock::now() > deadline)
-      throw CommandError("cannot write {}: nothing reads from it", path);
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-}
-
 }  // namespace
 
 bool is_standard_output(const std::string& path) {
-  struct stat own{};
   const auto status = status_of(path);
-  return status && fstat(STDOUT_FILENO, &own) == 0 &&
-         status->identity == FileIdentity(own.st_dev, own.st_ino);
+  const auto own = Descriptor::standard_output().status();
+  return status && own && status->identity == own->identity;
 }
 
 Destination::Destination(std::string named) : named_(std::move(named)) {
   if (named_.empty()) throw CommandError("the name of an output is empty");
-  struct stat status{};
   // /dev/stdout can lead to a pipe, which has no path.
-  path_ = stat(named_.c_str(), &status) == 0 && !S_ISREG(status.st_mode) ? named_
-                                                                         : resolved_path(named_);
-  if (stat(path_.c_str(), &status) != 0) return;
-  if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode) ||
-      (S_ISSOCK(status.st_mode) && !is_standard_output(path_)))
-    throw CommandError("cannot write {}: it is {}", named_,
-                       S_ISDIR(status.st_mode) ? "a folder" : "a disk or a socket");
-  kind_ = S_ISREG(status.st_mode) ? Kind::file : Kind::stream;
+  path_ = status_of(named_) && !is_file(named_) ? named_ : resolved_path(named_);
+  const std::optional<FileStatus> status = status_of(path_);
+  if (!status) return;
+  if (status->kind == FileKind::folder)
+    throw CommandError("cannot write {}: it is a folder", named_);
+  if (status->kind == FileKind::disk ||
+      (status->kind == FileKind::socket && !is_standard_output(path_)))
+    throw CommandError("cannot write {}: it is a disk or a socket", named_);
+  kind_ = status->kind == FileKind::file ? Kind::file : Kind::stream;
   if (is_standard_output(path_)) kind_ = Kind::standard_output;
 }
 
 std::unique_ptr<NewFile> Destination::stage(const Splice& content) const {
   if (kind_ <= Kind::file) return std::make_unique<NewFile>(path_, content);
-  return std::make_unique<NewFile>(std::filesystem::temp_directory_path() / "gpuship", content);
+  return std::make_unique<NewFile>(path_in(file_system::temporary_folder(), "gpuship"), content);
 }
 
 void Destination::commit(NewFile& staged) const {
@@ -83,26 +63,24 @@ void Destination::write(Bytes content) const {
 }
 
 void Destination::write_through(Bytes content) const {
-  const Descriptor file(kind_ == Kind::standard_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                       : open_for_writing(path_));
-  if (!file.valid()) fail(named_);
-  const auto size = static_cast<off_t>(content.size());
+  const Descriptor file = kind_ == Kind::standard_output
+                              ? Descriptor::standard_output()
+                              : Descriptor(path_, Descriptor::Mode::write);
+  if (!file.valid() && is_pipe(path_))
+    throw CommandError("cannot write {}: nothing reads from it", named_);
   // Room first, so that a full disk leaves the old content whole.
-  errno = is_taken() && size > 0 ? posix_fallocate(file.number(), 0, size) : 0;
-  if (errno != 0) fail(named_);
-  if (!write_all(file.number(), content) || (is_taken() && ftruncate(file.number(), size) != 0))
+  if (!file.valid() || (is_taken() && !file.reserve(content.size())) || !file.write(content) ||
+      (is_taken() && !file.resize(content.size())))
     fail(named_);
 }
 
 Outputs::Outputs(std::vector<std::string> inputs, Reads reads)
-    : inputs_(std::move(inputs)), reads_(std::move(reads)) {
-  std::ranges::replace(inputs_, std::string("-"), std::string("/dev/stdin"));
-}
+    : inputs_(std::move(inputs)), reads_(std::move(reads)) {}
 
 bool Outputs::is_input(const std::string& path) const {
   const FileIdentity identity = status_of(path).value_or(FileStatus()).identity;
   if (std::ranges::any_of(inputs_, [&](const std::string& input) {
-        const auto status = status_of(input);
+        const auto status = input == "-" ? Descriptor::standard_input().status() : status_of(input);
         return status && status->identity == identity;
       }))
     return true;
@@ -128,7 +106,7 @@ std::string Outputs::folder(const std::string& path) const {
   std::string real = resolved_path(path);
   for (const std::string& input : inputs_) {
     const std::string above = real_path(input);
-    if (!above.empty() && (real + "/").starts_with(above == "/" ? above : above + "/"))
+    if (!above.empty() && path_in(real, "").starts_with(path_in(above, "")))
       throw CommandError("{} is the input, or is inside it", path);
   }
   return real;

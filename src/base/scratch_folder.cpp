@@ -1,25 +1,24 @@
 #include "base/scratch_folder.h"
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/file_system.h"
+#include "base/files.h"
+#include "base/temporary_name.h"
 
 namespace gpuship {
 
 ScratchFolder::ScratchFolder() {
-  std::error_code error;
-  const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
-  if (error) throw CommandError("TMPDIR is no folder: {}", error.message());
-  path_ = std::filesystem::absolute(parent / "gpuship-XXXXXX", error).string();
-  if (mkdtemp(path_.data()) == nullptr)
-    throw CommandError("cannot make a folder in {}: {}", parent.string(), last_system_error());
+  const std::string parent = file_system::absolute_path(file_system::temporary_folder());
+  path_ = path_in(parent, fmt::format("gpuship-{:x}", random_number()));
+  if (!file_system::make_folder(path_, true)) {
+    throw CommandError("cannot make a folder in {}: {}; {} names the place", parent,
+                       last_system_error(), file_system::kTemporaryVariable);
+  }
 }
 
 ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  file_system::remove_tree(path_);
 }
 
 std::string ScratchFolder::new_name(std::string_view suffix) const {

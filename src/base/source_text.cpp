@@ -4,10 +4,20 @@
 
 #include <algorithm>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
 namespace gpuship {
+namespace {
+
+bool is_made_of(std::string_view text, std::string_view signs) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return is_alphanumeric(c) || contains(signs, {&c, 1});
+  });
+}
+
+}  // namespace
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text.front()) &&
@@ -38,11 +48,46 @@ std::string string_literal(std::string_view text) {
   return literal + '"';
 }
 
+std::string posix_word(std::string_view text) {
+  return is_made_of(text, "_-+=/.,:@") ? std::string(text)
+                                       : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
+// Windows PowerShell reads a program's output in the console's code page, so this is ASCII.
+std::string powershell_string(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return "'" + replace_all(text, "'", "''") + "'";
+  std::string quoted = "\"";
+  for (const char16_t unit : utf8_to_utf16(text)) {
+    if (unit < ' ' || unit > '~') {
+      quoted += fmt::format("$([char]0x{:x})", static_cast<unsigned>(unit));
+      continue;
+    }
+    if (unit == '"' || unit == '$' || unit == '`') quoted += '`';
+    quoted += static_cast<char>(unit);
+  }
+  return quoted + '"';
+}
+
+std::string powershell_word(std::string_view text) {
+  // PowerShell would split "-a.b" in two.
+  if (is_made_of(text, text.starts_with('-') ? "_-=" : "_-+=/\\.:")) return std::string(text);
+  std::string quoted(text);
+  // It takes the typographic ones for quotes too.
+  for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
+    quoted = replace_all(quoted, mark, mark + mark);
+  return "'" + quoted + "'";
+}
+
 std::string shell_word(std::string_view text) {
-  const bool plain = !text.empty() && std::ranges::all_of(text, [](char c) {
-    return is_alphanumeric(c) || contains("_-+=/.,:@", {&c, 1});
-  });
-  return plain ? std::string(text) : "'" + replace_all(text, "'", R"('\'')") + "'";
+  return kOnWindows ? powershell_word(text) : posix_word(text);
+}
+
+std::string shell_command(std::vector<std::string> words) {
+  std::ranges::transform(words, words.begin(), shell_word);
+  const std::string line = join(words, " ");
+  // Without the operator, a program's name in quotes is only text.
+  return kOnWindows && line.starts_with('\'') ? "& " + line : line;
 }
 
 }  // namespace gpuship

@@ -1,22 +1,17 @@
 #include "base/temporary_name.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <filesystem>
+#include <atomic>
 #include <random>
 
+#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/tree.h"
 
 namespace gpuship {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_temporary(std::string_view path) {
   std::string_view name = path.substr(path.rfind('/') + 1);
@@ -27,24 +22,24 @@ bool is_temporary(std::string_view path) {
 
 }  // namespace
 
-std::string temporary_beside(const std::string& path) {
-  make_parents(path);
-  const fs::path folder = fs::path(path).parent_path();
-  // Containers that share a folder can have the same process id.
-  thread_local std::mt19937_64 random(std::random_device{}());
-  return (folder.empty() ? "." : folder) / fmt::format(".gpuship-{}-{}.tmp", getpid(), random());
+std::uint64_t random_number() {
+  std::random_device random;
+  return (std::uint64_t{random()} << 32U) | random();
 }
 
-void hold_temporary(const Descriptor& temporary) {
-  flock(temporary.number(), LOCK_EX);
+std::string temporary_beside(const std::string& path) {
+  make_parents(path);
+  const std::string folder = parent_of(path);
+  static const std::uint64_t run = random_number();
+  static std::atomic<std::uint64_t> count;
+  return path_in(folder.empty() ? "." : folder, fmt::format(".gpuship-{}-{}.tmp", run, count++));
 }
 
 void remove_abandoned_temporaries(const std::string& folder, bool deep) {
   for (const std::string& path : list_names(folder, deep)) {
     if (!is_temporary(path)) continue;
-    const Descriptor held(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-    std::error_code ignored;
-    if (held.valid() && flock(held.number(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(path, ignored);
+    if (const Descriptor claimed(path, Descriptor::Mode::claim); claimed.valid())
+      file_system::remove_tree(path);
   }
 }
 

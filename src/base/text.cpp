@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <map>
+
+#include "base/per_thread.h"
+#include "base/system_libraries.h"
 
 namespace gpuship {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 // Patterns come from flags, policies and the catalog, and each meets many names, so each is
 // compiled once. Threads that shared one would wait for its lock.
 const RE2& compiled_glob(std::string_view pattern) {
-  thread_local std::map<std::string, RE2, std::less<>> compiled;
+  auto& compiled = per_thread<std::map<std::string, RE2, std::less<>>>();
   if (const auto found = compiled.find(pattern); found != compiled.end()) return found->second;
   std::string regex = "(?s)";
   for (const char c : pattern) {
@@ -46,8 +48,8 @@ std::string_view trim(std::string_view text) {
 
 std::size_t find_text(std::string_view text, std::string_view part, std::size_t from) {
   if (from >= text.size()) return std::string_view::npos;
-  const void* found = memmem(&text[from], text.size() - from, part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+  const char* found = search_bytes(text.substr(from), part);
+  return found == nullptr ? std::string_view::npos : found - text.data();
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -104,7 +106,23 @@ std::string percent_encoded(std::string_view text) {
 }
 
 bool is_naturally_before(std::string_view a, std::string_view b) {
-  return strverscmp(std::string(a).c_str(), std::string(b).c_str()) < 0;
+  const auto take_digits = [](std::string_view& text) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    text.remove_prefix(digits.size());
+    return std::pair(digits.size(), digits);
+  };
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a.front()) && is_digit(b.front())) {
+      if (const auto first = take_digits(a), second = take_digits(b); first != second)
+        return first < second;
+    } else if (a.front() == b.front()) {
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    } else {
+      break;
+    }
+  }
+  return a < b;
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {

@@ -7,8 +7,6 @@
 // For building a folder that is not in use yet. All throw CommandError.
 namespace gpuship {
 
-// Of `target` as seen from the folder that has `link`, by the text alone.
-std::string relative_target(const std::string& link, const std::string& target);
 // Where `path` leads through all links, even if nothing is there.
 std::string resolved_path(const std::string& path);
 

@@ -1,7 +1,5 @@
 #include "base/unicode.h"
 
-#include <unicode/ustring.h>
-#include <unicode/utf16.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -11,13 +9,14 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/system_libraries.h"
 #include "base/text.h"
 
 namespace gpuship {
 namespace {
 
 constexpr std::size_t kBlock = 256 * kKiB;
-constexpr UChar32 kReplacementCharacter = 0xFFFD;
+constexpr std::int32_t kReplacementCharacter = 0xFFFD;
 
 struct Character {
   std::string_view bytes;
@@ -53,7 +52,6 @@ Encoding encoding_of(Bytes start) {
   return {};
 }
 
-// ICU does this without its data, where iconv needs modules that a static program cannot load.
 class Decoder {
  public:
   // Each block but the last has an even size.
@@ -70,19 +68,12 @@ class Decoder {
       for (char16_t& unit : units) unit = __builtin_bswap16(unit);
     }
     units.insert(0, std::exchange(lead_surrogate_, {}));
-    if (!last && !units.empty() && U16_IS_LEAD(units.back())) {
+    if (!last && !units.empty() && (units.back() & 0xFC00U) == 0xD800U) {
       lead_surrogate_ = units.back();
       units.pop_back();
     }
 
-    std::string text(3 * units.size(), '\0');
-    std::int32_t length = 0;
-    UErrorCode status = U_ZERO_ERROR;
-    u_strToUTF8WithSub(text.data(), static_cast<std::int32_t>(text.size()), &length, units.data(),
-                       static_cast<std::int32_t>(units.size()), kReplacementCharacter, nullptr,
-                       &status);
-    text.resize(length);
-    return text;
+    return utf16_to_utf8(units);
   }
 
   bool is_utf8() const { return encoding_ && !encoding_->utf16; }
@@ -118,6 +109,17 @@ std::size_t display_width(std::string_view text) {
   while (!text.empty())
     width += utf8proc_charwidth(take_character(text).code.value_or(kReplacementCharacter));
   return width;
+}
+
+std::u16string utf8_to_utf16(std::string_view text) {
+  constexpr std::int32_t kFirstPair = 0x10000;
+  std::u16string units;
+  while (!text.empty()) {
+    const std::int32_t code = take_character(text).code.value_or(kReplacementCharacter);
+    if (code >= kFirstPair) units += static_cast<char16_t>(0xD800 + ((code - kFirstPair) / 0x400));
+    units += static_cast<char16_t>(code < kFirstPair ? code : 0xDC00 + (code % 0x400));
+  }
+  return units;
 }
 
 bool has_byte_order_mark(Bytes file) {

@@ -15,6 +15,9 @@ std::string printable(std::string_view text);
 // Columns on a terminal: two for a wide character, none for a combining one.
 std::size_t display_width(std::string_view text);
 
+// A byte that is not UTF-8 becomes U+FFFD.
+std::u16string utf8_to_utf16(std::string_view text);
+
 // The byte order mark gives the encoding: UTF-8, UTF-16LE or UTF-16BE. Text without one is UTF-8.
 bool has_byte_order_mark(Bytes file);
 

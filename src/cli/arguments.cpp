@@ -4,10 +4,12 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
+#include "cli/windows_paths.h"
 #include "commands/reporter.h"
 
 namespace gpuship::cli {
@@ -158,7 +160,7 @@ void refuse_flags_as_values(const CLI::App& command, const FlagSet& set,
 
 }  // namespace
 
-int run(int argc, char** argv) {
+int run(std::vector<std::string> words) {
   CLI::App app("Tells you which GPUs your package runs on, with no GPU at hand.\n", "gpuship");
   app.set_version_flag("--version", "gpuship " GPUSHIP_VERSION);
   app.get_formatter()->column_width(28);
@@ -180,22 +182,24 @@ int run(int argc, char** argv) {
     if (!command.flags.footer.empty()) parser.footer(command.flags.footer);
   }
 
-  if (argc < 2) {
+  words.erase(words.begin());
+  if (words.empty()) {
     write_diagnostic(app.help());
     return kIncomplete;
   }
-  if (const auto named = std::ranges::find(commands, argv[1], &Command::name);
-      named != commands.end()) {
+  const auto named = std::ranges::find(commands, words.front(), &Command::name);
+  if (named != commands.end()) {
+    if (!named->refusal.empty()) throw CommandError("{}", named->refusal);
     // CLI11 would take what follows "--" for more operands.
-    if (std::vector<std::string>* rest = named->flags.after_dashes) {
-      char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
-      if (dashes != argv + argc) rest->assign(dashes + 1, argv + argc);
-      argc = static_cast<int>(dashes - argv);
+    if (const auto dashes = std::ranges::find(words, "--");
+        named->flags.after_dashes != nullptr && dashes != words.end()) {
+      named->flags.after_dashes->assign(dashes + 1, words.end());
+      words.erase(dashes, words.end());
     }
-    refuse_flags_as_values(*app.get_subcommand(argv[1]), named->flags, {argv + 1, argv + argc});
+    refuse_flags_as_values(*app.get_subcommand(words.front()), named->flags, words);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -208,8 +212,10 @@ int run(int argc, char** argv) {
   }
   if (app.get_subcommands().empty()) throw CommandError("name a command; see `gpuship --help`");
   if (format) common.json = chosen_format(common, format, {kText, kJson}) == kJson;
-  return std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name)
-      ->run(common);
+  const Command& command =
+      *std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name);
+  if (kOnWindows) take_windows_paths(command.flags);
+  return command.run(common);
 }
 
 }  // namespace gpuship::cli

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 namespace gpuship::cli {
 
 // Parses the command line and runs the command. Throws CommandError.
-int run(int argc, char** argv);
+int run(std::vector<std::string> words);
 
 }  // namespace gpuship::cli

@@ -9,7 +9,7 @@
 int main(int argc, char** argv) {
   gpuship::prepare_process();
   try {
-    return gpuship::cli::run(argc, argv);
+    return gpuship::cli::run(gpuship::program_arguments(argc, argv));
   } catch (const std::bad_alloc&) {
     gpuship::complain("out of memory");
     return gpuship::kIncomplete;

@@ -73,7 +73,7 @@ std::string zsh_flags(const CommandHelp& command) {
     if (flag.is_operand()) continue;
     const std::string help = replace_all(replace_all(one_line(flag.help), "[", "\\["), "]", "\\]");
     for (const std::string& name : flag.names)
-      text += " \\\n    " + shell_word(fmt::format("*{}[{}]{}", name, help,
+      text += " \\\n    " + posix_word(fmt::format("*{}[{}]{}", name, help,
                                                    flag.value.empty() ? "" : ":value:_files"));
   }
   return text;
@@ -83,7 +83,7 @@ std::string zsh_completion(const Commands& commands) {
   std::string names;
   std::string cases;
   for (const CommandHelp& command : commands) {
-    names += "    " + shell_word(command.name + ":" + one_line(command.help)) + "\n";
+    names += "    " + posix_word(command.name + ":" + one_line(command.help)) + "\n";
     cases +=
         fmt::format("  {}) _arguments{} '*:file:_files' ;;\n", command.name, zsh_flags(command));
   }
@@ -106,14 +106,14 @@ std::string fish_completion(const Commands& commands) {
   std::string text;
   for (const CommandHelp& command : commands) {
     text += fmt::format("complete -c gpuship -f -n __fish_use_subcommand -a {} -d {}\n",
-                        command.name, shell_word(one_line(command.help)));
+                        command.name, posix_word(one_line(command.help)));
     for (const FlagHelp& flag : command.flags) {
       if (flag.is_operand()) continue;
       text += fmt::format("complete -c gpuship -n '__fish_seen_subcommand_from {}'", command.name);
       for (const std::string& name : flag.names)
         text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
       text += fmt::format("{} -d {}\n", flag.value.empty() ? "" : " -r",
-                          shell_word(one_line(flag.help)));
+                          posix_word(one_line(flag.help)));
     }
   }
   return text;

@@ -30,10 +30,15 @@ struct Command {
     run = [values, run_command](const CommonFlags& common) { return run_command(common, *values); };
   }
 
+  // One that cannot run on this system.
+  Command(std::string_view command_name, std::string_view question, std::string_view why_not)
+      : name(command_name), summary(question), refusal(why_not) {}
+
   std::string_view name;
   std::string_view summary;
   FlagSet flags;  // point into what `run` holds
   Run run;
+  std::string_view refusal;
 };
 
 }  // namespace gpuship

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "commands/console.h"
 
@@ -22,7 +23,7 @@ void apply_system_flags(const SystemFlags& flags, System& system) {
   }
   if (!flags.library_path) return;
   system.library_path.clear();
-  for (const std::string_view folder : split(*flags.library_path, ":;"))
+  for (const std::string_view folder : split(*flags.library_path, kOnWindows ? ";" : ":;"))
     system.library_path.emplace_back(trim(folder));
 }
 

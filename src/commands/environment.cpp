@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/needed_file.h"
 #include "base/nested_path.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "compat/loader/search.h"
@@ -22,8 +23,15 @@ namespace {
 using Kind = Environment::Kind;
 using loader::folder_of;
 
+bool is_windows_python(const std::string& python) {
+  return lower_case(python).ends_with(".exe");
+}
+
+// On Windows only a virtual environment has its python in a subfolder.
 std::string prefix_of(const std::string& python) {
-  return normal_path(folder_of(python) + "/..");
+  const std::string folder = folder_of(python);
+  const bool is_at_top = is_windows_python(python) && lower_case(base_name(folder)) != "scripts";
+  return is_at_top ? folder : normal_path(folder + "/..");
 }
 
 bool is_environment(const std::string& folder) {
@@ -31,25 +39,47 @@ bool is_environment(const std::string& folder) {
 }
 
 std::optional<std::string> python_on_path() {
-  const std::string path = environment_variable("PATH").value_or("");
-  for (const char* name : {"/python", "/python3"}) {
-    for (const std::string_view folder : split(path, ":")) {
-      if (is_file(std::string(folder) + name)) return std::string(folder) + name;
+  const std::vector<std::string> folders = paths_in_variable("PATH");
+  for (const char* name :
+       kOnWindows ? std::vector{"python.exe"} : std::vector{"python", "python3"}) {
+    for (const std::string& folder : folders) {
+      if (is_file(path_in(folder, name))) return path_in(folder, name);
     }
   }
   return std::nullopt;
 }
 
+// By the DLL beside it, as python312.dll.
+std::optional<Version> version_of_windows_python(const std::string& folder) {
+  static const RE2 library(R"((?i)python3(\d+)\.dll)");
+  for (const std::string& path : list_names(folder, false)) {
+    if (unsigned minor = 0; RE2::FullMatch(base_name(path), library, &minor))
+      return Version{3, minor};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> windows_site_folders(const std::string& prefix) {
+  std::vector<std::string> folders = {prefix + "/Lib/site-packages"};
+  const std::optional<Version> version = version_of_windows_python(prefix);
+  if (const auto roaming = path_variable("APPDATA");
+      roaming && version && !environment_variable("PYTHONNOUSERSITE"))
+    folders.insert(folders.begin(),
+                   fmt::format("{}/Python/Python3{}/site-packages", *roaming, version->minor));
+  std::erase_if(folders, std::not_fn(is_folder));
+  return folders;
+}
+
 // Those of an interpreter that is in no environment, in the order of sys.path.
 std::vector<std::string> site_folders(const std::string& python) {
+  if (is_windows_python(python)) return windows_site_folders(prefix_of(python));
   static const RE2 versioned(R"(python3\.\d+t?)");
   const std::string real = real_path(python);
   const std::string name(base_name(real));
   if (!RE2::FullMatch(name, versioned)) return {};
   const std::string prefix = prefix_of(real);
   std::vector<std::string> candidates;
-  if (const auto home = environment_variable("HOME");
-      home && !environment_variable("PYTHONNOUSERSITE"))
+  if (const auto home = home_folder(); home && !environment_variable("PYTHONNOUSERSITE"))
     candidates.push_back(fmt::format("{}/.local/lib/{}/site-packages", *home, name));
   // Debian and Fedora keep what pip installs apart from their own packages.
   for (const char* folder :
@@ -79,8 +109,13 @@ void describe_virtual(const std::string& prefix, Environment& environment) {
   environment.kind = Kind::virtual_environment;
   environment.paths = {prefix};
   environment.made_by_uv = settings.contains("uv");
+  // On Windows its python is no link, and only starts that of this folder.
+  const bool is_launcher = is_windows_python(environment.python);
+  const std::string home = with_slashes(settings["home"]);
+  if (is_launcher) environment.dll_folders = {home};
   if (lower_case(settings["include-system-site-packages"]) == "true")
-    std::ranges::copy(site_folders(environment.python), std::back_inserter(environment.paths));
+    std::ranges::copy(is_launcher ? windows_site_folders(home) : site_folders(environment.python),
+                      std::back_inserter(environment.paths));
 }
 
 void describe_conda(const std::string& prefix, Environment& environment) {
@@ -92,7 +127,7 @@ void describe_conda(const std::string& prefix, Environment& environment) {
         name != "conda-bld")
       environment.paths.push_back(path);
   }
-  static const RE2 command(R"(# cmd: (?:\S*/)?(micromamba|mamba) )");
+  static const RE2 command(R"(# cmd: (?:.*[/\\])?(micromamba|mamba)(?:\.exe|\.bat)? )");
   RE2::PartialMatch(read_system_file(prefix + "/conda-meta/history").value_or(""), command,
                     &environment.conda);
 }
@@ -104,10 +139,9 @@ bool has_packages(const std::string& folder) {
 }
 
 void add_python_path(Environment& environment) {
-  const std::string variable = environment_variable("PYTHONPATH").value_or("");
   std::vector<std::string> paths;
-  for (const std::string_view entry : split(variable, ":")) {
-    const std::string folder = real_path(std::string(entry));
+  for (const std::string& entry : paths_in_variable("PYTHONPATH")) {
+    const std::string folder = real_path(entry);
     const bool is_known = std::ranges::any_of(environment.paths, [&](const std::string& path) {
       return (folder + "/").starts_with(real_path(path) + "/");
     });
@@ -117,6 +151,12 @@ void add_python_path(Environment& environment) {
 }
 
 void find_site(const std::string& prefix, Environment& environment) {
+  if (is_windows_python(environment.python)) {
+    if (environment.dll_folders.empty()) environment.dll_folders = {prefix};
+    environment.python_version = version_of_windows_python(environment.dll_folders.front());
+    environment.site = prefix + "/Lib/site-packages";
+    return;
+  }
   static const RE2 versioned(R"(/python(3\.\d+)t?/[a-z]+-packages$)");
   std::vector<std::string> folders = environment.paths;
   for (const std::string& each : environment.kind == Kind::system
@@ -136,7 +176,7 @@ void find_site(const std::string& prefix, Environment& environment) {
 Environment environment_at(const std::string& name, const std::string& python) {
   const std::string prefix = python.empty() ? name : prefix_of(python);
   Environment environment{.name = is_environment(prefix) ? prefix : name, .python = python};
-  for (const char* inner : {"/bin/python", "/bin/python3"}) {
+  for (const char* inner : {"/bin/python", "/bin/python3", "/Scripts/python.exe", "/python.exe"}) {
     if (environment.python.empty() && exists(prefix + inner)) environment.python = prefix + inner;
   }
   if (is_file(prefix + "/pyvenv.cfg")) {
@@ -168,12 +208,12 @@ Environment find_environment(const std::optional<std::string>& named) {
   if (named) {
     if (!is_folder(*named) && !is_file(*named)) throw CommandError("{}: nothing is there", *named);
     const std::string path = normal_path(*named);
-    static const RE2 interpreter(R"(python[\d.t]*)");
+    static const RE2 interpreter(R"(python[\d.t]*|(?i)python[\d.tw]*\.exe)");
     const bool is_python = is_file(path) && RE2::FullMatch(base_name(path), interpreter);
     return environment_at(path, is_python ? path : "");
   }
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const std::optional<std::string> prefix = environment_variable(variable);
+    const std::optional<std::string> prefix = path_variable(variable);
     if (prefix && !is_folder(*prefix))
       throw CommandError("{} is {}, and nothing is there; name the environment", variable, *prefix);
     if (prefix) return environment_at(normal_path(*prefix), "");
@@ -232,10 +272,10 @@ void remove_packages(Inventory& inventory, const std::function<bool(const Packag
 
 std::vector<std::string> Environment::pip(const std::string& verb) const {
   const bool is_named = !is_active && !python.empty();
-  if (made_by_uv && is_named) return {"uv", "pip", verb, "--python", python};
+  if (made_by_uv && is_named) return {"uv", "pip", verb, "--python", native_path(python)};
   if (made_by_uv) return {"uv", "pip", verb};
   // Where the environment has no pip, a plain `pip` is another's.
-  return {is_named ? python : "python", "-m", "pip", verb};
+  return {is_named ? native_path(python) : "python", "-m", "pip", verb};
 }
 
 }  // namespace gpuship

@@ -21,8 +21,9 @@ struct Environment {
   bool is_active = false;          // plain `pip` and `conda` mean this one
   bool made_by_uv = false;
   std::optional<Version> python_version;
-  std::string site;             // where pip installs; empty if it is not known
-  std::string conda = "conda";  // or mamba or micromamba, whichever made it
+  std::string site;                      // where pip installs; empty if it is not known
+  std::vector<std::string> dll_folders;  // on Windows: where the interpreter itself is
+  std::string conda = "conda";           // or mamba or micromamba, whichever made it
 
   // The first words of a command such as `pip install`, for this environment.
   std::vector<std::string> pip(const std::string& verb) const;

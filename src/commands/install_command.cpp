@@ -57,8 +57,7 @@ std::string install_command(const Candidate& best, const SearchResult& search, c
              source::shown_address(release.index.value_or(Index()).address),
              fmt::format("{}={}={}", release.name, release.version, release.build)};
   }
-  std::ranges::transform(words, words.begin(), shell_word);
-  return join(words, " ");
+  return shell_command(std::move(words));
 }
 
 }  // namespace gpuship

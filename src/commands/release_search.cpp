@@ -295,7 +295,7 @@ SearchResult search_releases(const Question& question, Remote& remote,
                              const catalog::Catalog& catalog, ThreadPool& pool) {
   if (question.host != nullptr && (question.name.conda || question.host->environment.site.empty()))
     throw CommandError(
-        "only a wheel can be tried, and only in an environment with a lib/python3.X/site-packages");
+        "only a wheel can be tried, and only in an environment with a site-packages");
   try {
     return Searcher(question, remote, catalog, pool).run();
   } catch (const InputError& error) {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/needed_file.h"
 #include "base/nested_path.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
@@ -53,8 +54,10 @@ void read_platform(const std::string& typed, python::Platform& platform) {
 }
 
 python::Platform platform_from(const RemoteFlags& flags, const RemoteHints& hints) {
-  python::Platform platform{
-      .cpu = std::string(own_cpu()), .glibc = hints.glibc, .python = hints.python};
+  python::Platform platform{.windows = kOnWindows,
+                            .cpu = std::string(own_cpu()),
+                            .glibc = hints.glibc,
+                            .python = hints.python};
   // A Grace Hopper or a Jetson comes with its CPU.
   if (!hints.gpus.empty() && !hints.gpus.front().host.empty() &&
       std::ranges::all_of(hints.gpus,

@@ -1,7 +1,11 @@
 #include "commands/system.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/files.h"
+#include "base/nested_path.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "commands/console.h"
@@ -12,10 +16,27 @@
 namespace gpuship {
 namespace {
 
-std::vector<std::string> paths_in_variable(const char* name, std::string_view separators) {
+std::vector<std::string> words_in_variable(const char* name, std::string_view separators) {
   const std::string value = environment_variable(name).value_or("");
   const std::vector<std::string_view> paths = split(value, separators);
   return {paths.begin(), paths.end()};
+}
+
+System this_windows(const Environment& environment) {
+  System system{.is_there = true, .library_path = paths_in_variable("PATH")};
+  std::vector<std::string> folders = environment.dll_folders;
+  folders.push_back(path_variable("SystemRoot").value_or("C:/Windows") + "/System32");
+  for (const std::string& folder : folders) {
+    for (const std::string& path : list_names(folder, false))
+      system.dlls.push_back(lower_case(base_name(path)));
+  }
+  std::ranges::sort(system.dlls);
+  for (const char* variable : {"CUDA_PATH", "HIP_PATH"}) {
+    if (const auto folder = path_variable(variable))
+      system.toolkit_folders.insert(system.toolkit_folders.end(),
+                                    {path_in(*folder, "bin"), path_in(*folder, "bin/x64")});
+  }
+  return system;
 }
 
 // Triton takes the ptxas that a variable names in place of its own.
@@ -23,7 +44,7 @@ void apply_compiler_variables(Inventory& inventory, ThreadPool& pool) {
   for (const auto& [variable, own] :
        {std::pair("TRITON_PTXAS_PATH", "/ptxas"),
         std::pair("TRITON_PTXAS_BLACKWELL_PATH", "/ptxas-blackwell")}) {
-    const std::string path = environment_variable(variable).value_or("");
+    const std::string path = path_variable(variable).value_or("");
     if (!is_file(path)) continue;
     const Inventory named = std::move(scan_with_progress({path}, {}, pool).front());
     for (Loadable& file : inventory.loadables) {
@@ -35,10 +56,11 @@ void apply_compiler_variables(Inventory& inventory, ThreadPool& pool) {
 
 }  // namespace
 
-System this_system() {
+System this_system(const Environment& environment) {
+  if (kOnWindows) return this_windows(environment);
   System system{.is_there = true,
-                .library_path = paths_in_variable("LD_LIBRARY_PATH", ":;"),
-                .preloads = paths_in_variable("LD_PRELOAD", ": ")};
+                .library_path = words_in_variable("LD_LIBRARY_PATH", ":;"),
+                .preloads = words_in_variable("LD_PRELOAD", ": ")};
   try {
     system.cache = object::read_ld_cache(source::read_file("/etc/ld.so.cache").bytes());
   } catch (const InputError&) {

@@ -8,7 +8,7 @@
 namespace gpuship {
 
 // What the loader goes by on this machine, for a program that this shell starts.
-System this_system();
+System this_system(const Environment& environment);
 
 // They read no more than verdicts on these GPUs need, and point into their arguments.
 scan::Options options_for_verdicts(const Limits& limits, const std::vector<Device>& gpus,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/source_text.h"
 #include "commands/command.h"
@@ -12,7 +13,8 @@ namespace gpuship {
 std::string shell_variables(const Variables& variables) {
   std::string text;
   for (const auto& [name, value] : variables)
-    text += fmt::format("{}={}\n", name, shell_word(value));
+    text += kOnWindows ? fmt::format("$env:{} = {}\n", name, powershell_string(value))
+                       : fmt::format("{}={}\n", name, posix_word(value));
   return text;
 }
 
@@ -29,7 +31,8 @@ std::string github_variables(const Variables& variables) {
 int run_for_eval(const Format& format, const std::function<int()>& command) {
   const auto pass_on = [&](int code) {
     if (code != kClean && format == kShellVariables && !is_terminal(stdout))
-      write_output(fmt::format("(exit {})\n", code));
+      write_output(kOnWindows ? fmt::format("throw 'gpuship ended with {}'\n", code)
+                              : fmt::format("(exit {})\n", code));
     return code;
   };
   try {

@@ -10,7 +10,7 @@ namespace gpuship {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-// NAME=value lines: quoted for a shell, or bare as $GITHUB_ENV takes them.
+// Lines that set them: for a shell, which on Windows is PowerShell, or as $GITHUB_ENV takes them.
 std::string shell_variables(const Variables& variables);
 std::string github_variables(const Variables& variables);
 

@@ -102,7 +102,7 @@ class Diagnosis {
   }
 
   bool shadowed(const Fault& fault) {
-    if (fault.better_copy.empty()) return false;
+    if (fault.better_copy.empty() || lower_case(fault.library).ends_with(".dll")) return false;
     const bool by_variable = fault.route == loader::Route::library_path;
     if (!by_variable && fault.route != loader::Route::system) return false;
     return conclude(Failure::shadowed, fault, in_.owners.of(fault.better_copy),

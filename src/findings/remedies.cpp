@@ -62,7 +62,8 @@ std::vector<Remedy> supply_library(const std::string& name, unsigned cuda,
   constexpr unsigned kLastWithSuffix = 12;
   const catalog::LibrarySource* source = catalog.library_source(name);
   const std::string major = numbered_name(name).major;
-  if (source == nullptr || !contains(name, ".so.")) return {};
+  // Some DLLs have more than the major version in their names, as cudart64_110.dll has.
+  if (source == nullptr || !parse_number(major) || major.size() > 2) return {};
   std::vector<unsigned> fitting;
   for (const std::string& pair : source->majors) {
     if (pair.ends_with("=" + major))
@@ -126,6 +127,10 @@ std::string words_for(const Remedy& remedy) {
       return fmt::format("Take {} out of LD_LIBRARY_PATH.", remedy.detail);
     case Change::add_folder:
       return fmt::format("Put {} first on LD_LIBRARY_PATH.", remedy.detail);
+    case Change::add_to_path:
+      return fmt::format("Put {} on PATH.", remedy.detail);
+    case Change::add_dll_directory:
+      return fmt::format("Call os.add_dll_directory with {} before the import.", remedy.detail);
   }
   return {};
 }
@@ -206,6 +211,9 @@ std::vector<Remedy> remedies_for(const compat::LoadProblem& problem, const compa
     case Failure::by_hand:
       return {};
     case Failure::off_path:
+      if (lower_case(cause.library).ends_with(".dll"))
+        return {{.kind = evidence.deferred ? Change::add_to_path : Change::add_dll_directory,
+                 .detail = cause.present}};
       return {{.kind = Change::add_folder, .detail = cause.present}};
     case Failure::shadowed:
       if (evidence.route == loader::Route::library_path)

@@ -81,8 +81,9 @@ struct PythonUse {
   };
 
   Kind kind = Kind::none;
-  bool by_name = false;  // in a string, and not in an import statement
-  std::string place;     // "pkg/__init__.py:12"
+  bool by_name = false;           // in a string, and not in an import statement
+  std::string place;              // "pkg/__init__.py:12"
+  bool adds_dll_folders = false;  // the source calls os.add_dll_directory somewhere
 };
 
 std::string_view name_of(Package::Kind kind);

@@ -16,6 +16,8 @@ struct Remedy {
     other_build,       // of a framework; `detail` is the build's tag
     leave_out_folder,  // of LD_LIBRARY_PATH; `detail` is the folder
     add_folder,
+    add_to_path,  // on Windows
+    add_dll_directory,
   };
 
   Kind kind = Kind::install;

@@ -19,8 +19,10 @@ namespace gpuship {
 namespace {
 
 std::string uri_of(std::string_view path) {
-  std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const char c : normal_path(without_credentials(path))) {
+  const std::string_view drive = root_of(path).substr(0, root_of(path).find(':') + 1);
+  std::string uri =
+      is_absolute(path) ? fmt::format("file://{}{}", drive.empty() ? "" : "/", drive) : "";
+  for (const char c : normal_path(without_credentials(path.substr(drive.size())))) {
     const bool plain = is_alphanumeric(c) || contains("/-._~", {&c, 1});
     uri += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }

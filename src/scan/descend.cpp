@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/nested_path.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "formats/amd/data_layout.h"
 #include "formats/archive/ar.h"
@@ -405,8 +406,8 @@ class Descent {
     if (archive.depth > 0 || !is_on_disk_) {
       throw InputError("is only referred to by a thin archive, so it is not in the package");
     }
-    const std::string folder = archive.path.substr(0, archive.path.rfind('/') + 1);
-    return source::read_file((name.starts_with('/') ? "" : folder) + std::string(name));
+    if (is_network_path(name)) throw InputError("is on another machine, which is not asked for it");
+    return source::read_file(path_in(parent_of(archive.path), name));
   }
 
   Contents read_deb(const Location& location, const Buffer& file,

@@ -74,6 +74,7 @@ struct PythonModule {
   std::string folder;  // that its relative imports start from
   std::string_view file;
   std::string_view top;  // the outermost package that it is in, or else itself
+  bool adds_dll_folders = false;
   std::vector<Mention> mentions;
   std::map<std::string, std::vector<std::size_t>, std::less<>> by_function;  // its mentions
   std::set<std::size_t> in_sight;                            // all that it imports anywhere
@@ -123,6 +124,8 @@ class ImportGraph {
         library->use = {use, by_name, fmt::format("{}:{}", place_of(module), mention.line)};
       }
     }
+    const bool adds = std::ranges::any_of(modules_, &PythonModule::adds_dll_folders);
+    for (const LibraryNames& library : libraries_) library.file->use.adds_dll_folders = adds;
   }
 
  private:
@@ -142,6 +145,7 @@ class ImportGraph {
     for (Mention& mention : python::read_source(text.read().bytes(), is_wanted).mentions) {
       const std::size_t before = module.libraries.size();
       std::vector<std::size_t> imported;
+      if (mention.name.ends_with("add_dll_directory")) module.adds_dll_folders = true;
       if (mention.kind == Mention::Kind::import) {
         imported = resolve(mention.name, module);
       } else if (mention.kind != Mention::Kind::call) {

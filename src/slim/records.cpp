@@ -124,9 +124,7 @@ void revise_records(const std::string& root, bool look_above,
     const auto text = archive::revise_file_list(
         record, old.bytes().text(),
         [&](const std::string& listed, std::optional<std::uint64_t> size) {
-          return look_up.at(
-              normal_path(listed.starts_with('/') ? listed : fmt::format("{}/{}", base, listed)),
-              size);
+          return look_up.at(normal_path(path_in(base, with_slashes(listed))), size);
         });
     if (text) write_file(record, Bytes(*text));
   }

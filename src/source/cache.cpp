@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/nested_path.h"
 #include "base/new_file.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/temporary_name.h"
 #include "formats/codec/digest.h"
@@ -34,9 +35,11 @@ bool is_named_by_us(std::string_view path) {
 std::string cache_folder(const std::optional<std::string>& named) {
   if (named == "") throw CommandError("--cache needs the name of a folder");
   if (named) return *named;
-  if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder + "/gpuship";
-  if (const auto home = environment_variable("HOME")) return *home + "/.cache/gpuship";
-  throw CommandError("HOME is not set; name a folder for downloads with --cache");
+  if (const auto folder = path_variable("XDG_CACHE_HOME")) return *folder + "/gpuship";
+  const char* variable = kOnWindows ? "LOCALAPPDATA" : "HOME";
+  if (const auto folder = path_variable(variable))
+    return *folder + (kOnWindows ? "/gpuship/cache" : "/.cache/gpuship");
+  throw CommandError("{} is not set; name a folder for downloads with --cache", variable);
 }
 
 Cache::Cache(const std::optional<std::string>& folder, std::uint64_t most_bytes, Notice say)

@@ -4,8 +4,8 @@
 #include "base/files.h"
 #include "base/json_text.h"
 #include "base/process.h"
+#include "base/system_libraries.h"
 #include "base/text.h"
-#include "formats/codec/digest.h"
 #include "source/source.h"
 
 namespace gpuship::source {
@@ -77,7 +77,7 @@ std::optional<DockerLogin> login_in(const LoginJson& config, const archive::Imag
   if (!text_of(entry, "password").empty())
     return DockerLogin{text_of(entry, "username"), text_of(entry, "password")};
   if (text_of(entry, "auth").empty()) return std::nullopt;
-  const std::string pair = codec::from_base64(trim(text_of(entry, "auth"))).value_or("");
+  const std::string pair = from_base64(trim(text_of(entry, "auth"))).value_or("");
   const std::size_t colon = pair.find(':');
   if (colon == std::string::npos)
     throw InputError("the auth for {} is not USER:PASSWORD in base64", image.registry);
@@ -85,15 +85,15 @@ std::optional<DockerLogin> login_in(const LoginJson& config, const archive::Imag
 }
 
 std::string in_folder(const char* variable, const std::string& at_home, const std::string& name) {
-  const std::string home = environment_variable("HOME").value_or("");
-  return environment_variable(variable).value_or(home + at_home) + name;
+  const std::string home = home_folder().value_or("");
+  return path_variable(variable).value_or(home + at_home) + name;
 }
 
 }  // namespace
 
 std::optional<DockerLogin> docker_login(const archive::ImageReference& image) {
   for (const std::string& path :
-       {environment_variable("REGISTRY_AUTH_FILE").value_or(""),
+       {path_variable("REGISTRY_AUTH_FILE").value_or(""),
         in_folder("DOCKER_CONFIG", "/.docker", "/config.json"),
         in_folder("XDG_RUNTIME_DIR", "/.config", "/containers/auth.json"),
         in_folder("XDG_CONFIG_HOME", "/.config", "/containers/auth.json")}) {

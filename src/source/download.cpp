@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <exception>
 #include <memory>
 
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "source/libcurl.h"
@@ -26,7 +26,9 @@ constexpr long kBufferBytes = 512L * 1024;
 constexpr std::uint64_t kMostHeaderBytes = 256 * kKiB;
 
 // The static program runs on any distribution, so its libcurl cannot know the place.
+// On Windows it trusts what the machine trusts.
 std::optional<std::string> system_ca_bundle() {
+  if (kOnWindows) return std::nullopt;
   for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Alpine
                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
                            "/etc/ssl/ca-bundle.pem",                             // SUSE
@@ -56,6 +58,9 @@ void set_access(const Libcurl& curl, CURL* handle, const Access& access) {
   set(CURLOPT_SSLCERT, access.client_certificate);
   set(CURLOPT_SSLKEY, access.client_key);
   set(CURLOPT_PROXY, access.proxy);
+  // Windows would refuse a company's own certificate for having no list of revocations.
+  if (kOnWindows)
+    curl.easy_setopt(handle, CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_REVOKE_BEST_EFFORT));
   if (!access.is_unverified) return;
   curl.easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, 0L);
   curl.easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
@@ -124,7 +129,9 @@ class Exchange {
     curl.easy_setopt(handle.get(), CURLOPT_WRITEFUNCTION, receive<&Exchange::take_body>);
     curl.easy_setopt(handle.get(), CURLOPT_WRITEDATA, this);
     curl.easy_setopt(handle.get(), CURLOPT_ERRORBUFFER, detail.data());
-    const CURLcode code = perform_without_sigpipe(curl, handle.get());
+    CURLcode code = CURLE_OK;
+    // Under an older libcurl, TLS raises SIGPIPE on a connection that the server has closed.
+    without_sigpipe([&] { code = curl.easy_perform(handle.get()); });
     if (error_) std::rethrow_exception(error_);
     if (reply_.outcome != Outcome::whole || (code == CURLE_OK && has_head_)) return reply_;
     constexpr std::array kPermanent = {CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT,
@@ -174,20 +181,6 @@ class Exchange {
   }
 
   bool take_body(std::string_view bytes) { return has_head_ && sink_(bytes); }
-
-  // Under an older libcurl, TLS raises SIGPIPE on a connection that the server has closed.
-  static CURLcode perform_without_sigpipe(const Libcurl& curl, CURL* handle) {
-    sigset_t pipe;
-    sigset_t before;
-    sigemptyset(&pipe);
-    sigaddset(&pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe, &before);
-    const CURLcode code = curl.easy_perform(handle);
-    const timespec at_once{};
-    sigtimedwait(&pipe, nullptr, &at_once);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return code;
-  }
 
   const Request& request_;
   const Sink& sink_;

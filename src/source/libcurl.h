@@ -8,16 +8,19 @@
 #include "base/shared_library.h"
 
 // A distribution's libcurl brings some thirty libraries, which every command would pay for at its
-// start, so it is opened at the first use.
+// start, so it is opened at the first use. The Windows program has its own.
 namespace gpuship::source {
 
 // cmake/static_program.cpp lists the same functions.
 struct Libcurl {
-  SharedLibrary library{"libcurl.so.4"};
-
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
+#ifdef CURL_STATICLIB
+#define GPUSHIP_CURL(name) decltype(curl_##name)* name = curl_##name
+#else
+  SharedLibrary library{"libcurl.so.4"};
 #define GPUSHIP_CURL(name) \
   decltype(curl_##name)* name = library.function<decltype(curl_##name)>("curl_" #name)
+#endif
   GPUSHIP_CURL(global_init);
   GPUSHIP_CURL(easy_init);
   GPUSHIP_CURL(easy_setopt);

@@ -30,7 +30,7 @@ std::string with_variables(std::string_view text) {
 }
 
 std::string beside(const std::string& folder, const std::string& path) {
-  return path.starts_with('/') || contains(path, "://") ? path : normal_path(folder + "/" + path);
+  return contains(path, "://") ? path : normal_path(path_in(folder, with_slashes(path)));
 }
 
 bool holds_on(const Package::Requirement& requirement, const python::Platform& platform) {

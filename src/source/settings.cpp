@@ -1,11 +1,11 @@
 #include "source/settings.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "base/files.h"
 #include "base/needed_file.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/source_text.h"
 #include "base/text.h"
@@ -33,8 +33,21 @@ Strings words_of(std::string_view text, std::string_view separators = " \t\r\n")
   return {words.begin(), words.end()};
 }
 
+std::string folder_in(const char* name) {
+  return path_variable(name).value_or("");
+}
+
+std::string home() {
+  return home_folder().value_or("");
+}
+
 std::string user_config_folder() {
-  return environment_variable("XDG_CONFIG_HOME").value_or(variable("HOME") + "/.config");
+  return kOnWindows ? folder_in("APPDATA")
+                    : path_variable("XDG_CONFIG_HOME").value_or(home() + "/.config");
+}
+
+std::string system_config_folder() {
+  return kOnWindows ? folder_in("PROGRAMDATA") : "/etc";
 }
 
 // Empty if it is not there.
@@ -45,21 +58,22 @@ std::string settings_in(const std::string& path) {
 
 // The weakest first.
 Strings pip_files() {
-  const std::string named = variable("PIP_CONFIG_FILE");
-  if (named == "/dev/null") return {};
+  const std::string named = folder_in("PIP_CONFIG_FILE");
+  if (named == "/dev/null" || (kOnWindows && named == "nul")) return {};
+  const std::string name = kOnWindows ? "/pip.ini" : "/pip.conf";
   Strings files;
   for (const std::string& folder :
-       words_of(environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg"), ":"))
-    files.push_back(folder + "/pip/pip.conf");
-  files.emplace_back("/etc/pip.conf");
+       kOnWindows ? Strings{system_config_folder()}
+                  : words_of(environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg"), ":"))
+    files.push_back(path_in(folder, "pip") + name);
+  if (!kOnWindows) files.emplace_back("/etc/pip.conf");
   if (!is_file(named)) {
-    files.push_back(variable("HOME") + "/.pip/pip.conf");
-    files.push_back(user_config_folder() + "/pip/pip.conf");
+    files.push_back(home() + (kOnWindows ? "/pip" : "/.pip") + name);
+    files.push_back(user_config_folder() + "/pip" + name);
   }
-  if (const std::string prefix =
-          environment_variable("VIRTUAL_ENV").value_or(variable("CONDA_PREFIX"));
+  if (const std::string prefix = path_variable("VIRTUAL_ENV").value_or(folder_in("CONDA_PREFIX"));
       !prefix.empty())
-    files.push_back(prefix + "/pip.conf");
+    files.push_back(prefix + name);
   files.push_back(named);
   return files;
 }
@@ -118,17 +132,17 @@ class UvIndexes {
     add(variable("UV_INDEX_URL"), "", true);
     has_main_variable = std::ranges::any_of(indexes, &Index::is_main);
     if (is_true(variable("UV_NO_CONFIG"))) return;
-    if (const auto named = environment_variable("UV_CONFIG_FILE")) {
+    if (const auto named = path_variable("UV_CONFIG_FILE")) {
       read(*named);
       return;
     }
-    for (std::filesystem::path folder = real_path("."); folder.has_relative_path();
-         folder = folder.parent_path()) {
-      const bool has_own = read(folder / "uv.toml");
-      if (read(folder / "pyproject.toml") || has_own) break;
+    for (std::string folder = real_path("."); folder != root_of(folder);
+         folder = parent_of(folder)) {
+      const bool has_own = read(folder + "/uv.toml");
+      if (read(folder + "/pyproject.toml") || has_own) break;
     }
     read(user_config_folder() + "/uv/uv.toml");
-    read("/etc/uv/uv.toml");
+    read(system_config_folder() + "/uv/uv.toml");
   }
 
   std::vector<Index> indexes;
@@ -272,9 +286,10 @@ Settings conda_settings(const Strings& named_channels) {
       {"channel_alias", words_of(variable("CONDA_CHANNEL_ALIAS"))},
       {"ssl_verify", words_of(variable("CONDA_SSL_VERIFY"))}};
   for (const std::string& path :
-       {variable("CONDARC"), variable("CONDA_PREFIX") + "/.condarc", variable("HOME") + "/.mambarc",
-        variable("HOME") + "/.condarc", user_config_folder() + "/conda/.condarc",
-        std::string("/etc/conda/.condarc")})
+       {folder_in("CONDARC"), folder_in("CONDA_PREFIX") + "/.condarc", home() + "/.mambarc",
+        home() + "/.condarc",
+        path_variable("XDG_CONFIG_HOME").value_or(home() + "/.config") + "/conda/.condarc",
+        system_config_folder() + "/conda/.condarc"})
     read_condarc(settings_in(path), values);
   const auto first = [&](const char* key) {
     return values[key].empty() ? "" : values[key].front();
@@ -292,7 +307,7 @@ Settings conda_settings(const Strings& named_channels) {
   std::string alias = if_set(first("channel_alias")).value_or(std::string(kAnaconda));
   if (!alias.ends_with('/')) alias += '/';
   for (const std::string& name : channels) {
-    const bool is_place = contains(name, "://") || name.starts_with('/') || name.starts_with('.');
+    const bool is_place = contains(name, "://") || is_absolute(name) || name.starts_with('.');
     settings.indexes.push_back({is_place ? name : alias + name,
                                 named_channels.empty() ? Origin::standard : Origin::named});
   }

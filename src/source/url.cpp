@@ -6,8 +6,9 @@
 #include <memory>
 
 #include "base/outside_text.h"
+#include "base/paths.h"
+#include "base/system_libraries.h"
 #include "base/text.h"
-#include "formats/codec/digest.h"
 #include "source/libcurl.h"
 
 namespace gpuship::source {
@@ -86,6 +87,13 @@ Url Url::resolve(std::string_view link) const {
   return read_url(text, link);
 }
 
+std::string path_of_address(std::string_view address) {
+  if (!strip_prefix(address, "file://")) return with_slashes(address);
+  const std::string path = with_slashes(percent_decoded(address));
+  // As in file:///C:/wheels.
+  return path.starts_with('/') && root_of(path.substr(1)).find(':') == 1 ? path.substr(1) : path;
+}
+
 bool is_web_address(std::string_view text) {
   const std::string start = lower_case(trim(text).substr(0, 8));
   return start.starts_with("http://") || start.starts_with("https://");
@@ -110,7 +118,7 @@ std::string shown_address(std::string_view typed) {
 }
 
 std::string basic_authorization(std::string_view user, std::string_view password) {
-  return "Basic " + codec::base64(fmt::format("{}:{}", user, password));
+  return "Basic " + base64(fmt::format("{}:{}", user, password));
 }
 
 }  // namespace gpuship::source

@@ -25,6 +25,8 @@ struct Url {
   Url resolve(std::string_view link) const;
 };
 
+// The path that a file:// address, or a path itself, stands for.
+std::string path_of_address(std::string_view address);
 bool is_web_address(std::string_view text);
 
 // As a person pastes it, perhaps with a bare @ in the password. Throws InputError, with a message

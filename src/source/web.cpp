@@ -6,26 +6,20 @@
 
 #include "base/files.h"
 #include "base/needed_file.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "formats/codec/stream.h"
 #include "source/source.h"
 
 namespace gpuship::source {
-namespace {
-
-std::string path_in(std::string_view address) {
-  return strip_prefix(address, "file://") ? percent_decoded(address) : std::string(address);
-}
-
-}  // namespace
 
 Place Place::of(const std::string& address) {
   if (is_web_address(address)) {
     return {.url = at_place([&] { return shown_address(address); },
                             [&] { return parse_url(address); })};
   }
-  std::string folder = path_in(trim(address));
+  std::string folder = path_of_address(trim(address));
   if (folder.empty() || contains(folder, "://"))
     throw InputError("\"{}\" is neither a folder nor an http or https address",
                      shown_address(address));
@@ -48,8 +42,9 @@ Web::Web(Settings settings, Network network)
     if (url.authorization.empty()) url.authorization = index.authorization;
     if (!url.authorization.empty()) logins_.push_back(std::move(url));
   }
-  const std::string path =
-      environment_variable("NETRC").value_or(environment_variable("HOME").value_or("") + "/.netrc");
+  const std::string home = home_folder().value_or("");
+  const std::string path = path_variable("NETRC").value_or(
+      home + (kOnWindows && !is_file(home + "/.netrc") ? "/_netrc" : "/.netrc"));
   if (is_file(path))
     netrc_ = read_netrc(in_needed_file("netrc", path, [&] { return read_text(path, kMiB); }));
 }
@@ -57,8 +52,8 @@ Web::Web(Settings settings, Network network)
 RemoteFile Web::file_of(const python::IndexFile& listed, const Place& base) {
   RemoteFile file{.name = listed.name, .digest = listed.digest, .bytes = listed.bytes};
   if (!base.url && !is_web_address(listed.link)) {
-    file.path = path_in(listed.link);
-    if (!file.path.starts_with('/')) file.path = normal_path(base.folder + "/" + file.path);
+    file.path = path_of_address(listed.link);
+    if (!is_absolute(file.path)) file.path = normal_path(base.folder + "/" + file.path);
     return file;
   }
   file.client = this;

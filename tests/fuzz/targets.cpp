@@ -36,10 +36,10 @@ const catalog::Catalog& tables() {
 
 std::string as_file(Bytes content) {
   static const Descriptor file(memfd_create("input", MFD_CLOEXEC));
-  require(ftruncate(file.number(), 0) == 0 && lseek(file.number(), 0, SEEK_SET) == 0 &&
-              write_all(file.number(), content),
+  require(file.resize(0) && lseek(static_cast<int>(file.number()), 0, SEEK_SET) == 0 &&
+              file.write(content),
           "the input can be written");
-  return fmt::format("/proc/self/fd/{}", file.number());
+  return file.stand_in_name();
 }
 
 void require(bool holds, std::string_view claim) {

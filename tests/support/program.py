@@ -13,6 +13,7 @@ import seeds
 ROOT = Path(__file__).resolve().parents[2]
 GPUSHIP = os.environ.get("GPUSHIP", str(ROOT / "build/gpuship"))
 EMULATED = Path(GPUSHIP).parent == ROOT / "tests/support/qemu"
+UNDER_WINE = Path(GPUSHIP).parent == ROOT / "tests/support/wine"
 SAMPLE = next((ROOT / "examples/sample").glob("*.whl"))
 SCHEMA = json.loads((ROOT / "docs/schema.json").read_text())
 # Manifests and build logs that are others' work, and so not in this repository.

@@ -108,7 +108,7 @@ int run(const CommonFlags& common, const Flags& flags) {
 }  // namespace
 
 Command command() {
-  return {"abi", "Does this header agree with this prebuilt library?", declare, run};
+  return {"abi", kQuestion, declare, run};
 }
 
 }  // namespace gpuship::abi

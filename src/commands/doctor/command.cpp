@@ -68,7 +68,7 @@ int run(const CommonFlags& common, const Flags& flags) {
                           formats().offered());
   std::string why_no_gpu;
   const findings::Options options = options_from(flags, catalog, why_no_gpu);
-  loader::Search search{.system = this_system()};
+  loader::Search search{.system = this_system(environment)};
   apply_system_flags(flags.system, search.system);
 
   ThreadPool pool(common.jobs);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/platform.h"
 #include "base/source_text.h"
 #include "base/text.h"
 #include "commands/doctor/other_build.h"
@@ -52,7 +53,8 @@ class CommandWriter {
         environment_.kind != Environment::Kind::conda)
       result_.cautions.push_back(fmt::format(
           "Type the commands where the Python of {} is the active one.", environment_.name));
-    add_library_path(system.library_path);
+    add_to_path();
+    if (!kOnWindows) add_library_path(system.library_path);
     return std::move(result_);
   }
 
@@ -68,10 +70,7 @@ class CommandWriter {
     return take([kind](const Remedy& each) { return each.kind == kind; });
   }
 
-  void type(Words words) {
-    std::ranges::transform(words, words.begin(), shell_word);
-    add_once(result_.commands, join(words, " "));
-  }
+  void type(Words words) { add_once(result_.commands, shell_command(std::move(words))); }
 
   Words pip(const std::string& verb) const { return environment_.pip(verb); }
 
@@ -204,6 +203,14 @@ class CommandWriter {
            Words{"--no-deps", "--no-cache-dir", "--no-build-isolation", "--no-binary", each.package,
                  each.package});
     }
+  }
+
+  void add_to_path() {
+    Words folders;
+    for (const Remedy& each : take(Change::add_to_path)) add_once(folders, real_path(each.detail));
+    if (folders.empty()) return;
+    result_.commands.push_back(
+        fmt::format("$env:PATH = {} + $env:PATH", powershell_string(join_paths(folders) + ";")));
   }
 
   void add_library_path(const Words& before) {

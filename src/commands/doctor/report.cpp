@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/outside_text.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "findings/reasons.h"
@@ -151,7 +152,7 @@ std::string json(const Answer& answer) {
 
 // A home folder has its user's name.
 std::string without_home(std::string text) {
-  const std::string home = normal_path(environment_variable("HOME").value_or("/"));
+  const std::string home = normal_path(home_folder().value_or("/"));
   for (const std::string& folder : {home, real_path(home)}) {
     if (folder.size() < 2) continue;
     for (std::size_t at = text.find(folder); at != std::string::npos;
@@ -170,9 +171,9 @@ std::string markdown(const Answer& answer) {
   std::string text = "### gpuship doctor\n\n";
   for (const Cell& line : headlines(answer)) text += paragraph(line.text);
   if (!answer.why_no_gpu.empty()) text += paragraph(answer.why_no_gpu);
-  const std::string library_path = join(answer.system.library_path, ":");
-  text += paragraph(fmt::format("{} environment on {}. LD_LIBRARY_PATH is {}.",
-                                name_of(answer.environment.kind), own_cpu(),
+  const std::string library_path = join(answer.system.library_path, kOnWindows ? ";" : ":");
+  text += paragraph(fmt::format("{} environment on {}. {} is {}.", name_of(answer.environment.kind),
+                                own_cpu(), kOnWindows ? "PATH" : "LD_LIBRARY_PATH",
                                 library_path.empty() ? "not set" : library_path));
   Table table = packages_of(answer);
   for (Cells& row : table.rows) {

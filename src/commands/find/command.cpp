@@ -70,11 +70,11 @@ int run(const CommonFlags& common, const Flags& flags) {
                     .options = options_from(flags, catalog),
                     .follows_all_pins = flags.deps,
                     .takes_prereleases = flags.pre};
-  System system = flags.prefix ? this_system() : System();
+  const Environment environment = flags.prefix ? find_environment(flags.prefix) : Environment();
+  System system = flags.prefix ? this_system(environment) : System();
   apply_system_flags(flags.system, system);
 
   ThreadPool pool(common.jobs);
-  const Environment environment = flags.prefix ? find_environment(flags.prefix) : Environment();
   const Inventory installed =
       flags.prefix
           ? scan_environment(

@@ -210,9 +210,9 @@ void write_list_json(const std::vector<Inventory>& inventories,
                             {"opened", file.opened},
                             {"search_paths", file.search_paths},
                             {"rpath", file.passes_paths_on}});
-      if (const auto& [kind, by_name, place] = file.use; kind != PythonUse::Kind::none)
+      if (const PythonUse& use = file.use; use.kind != PythonUse::Kind::none)
         host_files.back()["python_use"] = {
-            {"kind", name_of(kind)}, {"by_name", by_name}, {"place", place}};
+            {"kind", name_of(use.kind)}, {"by_name", use.by_name}, {"place", use.place}};
       if (file.glibc) host_files.back()["glibc"] = file.glibc->text();
       if (const std::optional<Compiler>& compiler = file.compiler)
         host_files.back()["compiler"] = {{"kind", name_of(compiler->kind)},

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/nested_path.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/tree.h"
@@ -64,6 +66,10 @@ void declare(FlagSet& set, Flags& flags) {
   add_limit_flags(set, flags.limits);
 }
 
+std::string own_platform() {
+  return platform_name(own_cpu(), kOnWindows);
+}
+
 const catalog::Platform& platform_named(const std::string& name, const catalog::Catalog& catalog) {
   const std::vector<const catalog::Platform*> platforms = catalog::parse_platforms({name}, catalog);
   if (platforms.size() != 1) throw CommandError("a toolkit is for one platform");
@@ -80,8 +86,7 @@ Request request_of(const Flags& flags, Request base, const catalog::Catalog& cat
   if (base.cuda.empty())
     throw CommandError("name the CUDA release, as in `gpuship toolkit 13.0.2 -o cuda`");
   if (flags.platform || base.platform.empty())
-    base.platform =
-        platform_named(flags.platform.value_or(platform_name(own_cpu(), false)), catalog).name;
+    base.platform = platform_named(flags.platform.value_or(own_platform()), catalog).name;
   if (!flags.components.empty() || base.components.empty())
     base.components = parse_components(flags.components, catalog);
   if (!flags.libraries.empty()) base.libraries = parse_products(flags.libraries, catalog);
@@ -121,14 +126,24 @@ Recipe recipe_of(const Flags& flags, const std::string& folder, const std::vecto
 
 Variables variables_of(const std::string& folder, const catalog::Platform& platform) {
   if (folder.empty()) return {};
-  Variables variables = {{"CUDA_HOME", folder},
-                         {"CUDA_PATH", folder},
-                         {"CUDACXX", folder + (platform.windows ? "/bin/nvcc.exe" : "/bin/nvcc")}};
+  Variables variables = {
+      {"CUDA_HOME", native_path(folder)},
+      {"CUDA_PATH", native_path(folder)},
+      {"CUDACXX", native_path(folder + (platform.windows ? "/bin/nvcc.exe" : "/bin/nvcc"))}};
   // Programs and libraries for another platform are of no use on this one's paths.
-  if (platform.name != platform_name(own_cpu(), false)) return variables;
-  for (const auto& [name, inner] : {std::pair("PATH", "/bin"), {"LD_LIBRARY_PATH", "/lib64"}}) {
-    const std::optional<std::string> before = environment_variable(name);
-    variables.emplace_back(name, folder + inner + (before ? ":" + *before : ""));
+  // Windows on Arm runs this program too.
+  if (kOnWindows ? !platform.windows : platform.name != own_platform()) return variables;
+  const auto put_first = [&](const char* name, std::vector<std::string> folders) {
+    if (const auto before = environment_variable(name)) folders.push_back(*before);
+    variables.emplace_back(name, join_paths(folders));
+  };
+  if (platform.windows) {
+    // Since CUDA 13 the DLLs are in a folder for their CPU.
+    put_first("PATH", {folder + "/bin",
+                       folder + "/bin/" + std::string(base_name(platform.library_folder))});
+  } else {
+    put_first("PATH", {folder + "/bin"});
+    put_first("LD_LIBRARY_PATH", {folder + "/lib64"});
   }
   return variables;
 }

@@ -39,7 +39,8 @@ Mirror::Mirror(std::string_view address, unsigned retries, bool offline)
     : retries_(retries), offline_(offline) {
   remote_ = source::is_web_address(address);
   if (remote_) address = trim(address);
-  strip_prefix(address, "file://");
+  const std::string local = source::path_of_address(address);
+  if (!remote_) address = local;
   while (address.size() > 1 && strip_suffix(address, "/")) {
   }
   address_ = shown_address_ = address;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace gpuship::loader {
 
 HandLoads::HandLoads(const Inventory& input, const Owners& owners,
@@ -29,8 +31,13 @@ std::optional<ByHand> HandLoads::library(const std::string& name, const Found& u
     const Package* owner = owners_.of(file->path);
     const Found found{file, &input_};
     // Where nothing says how the loader will be set up, being there has to do.
-    if (file->windows || !knows_path ||
-        (!sees_system && (!is_installed(owner) || !is_installed(package))))
+    if (!knows_path ||
+        (!sees_system && (file->windows || !is_installed(owner) || !is_installed(package))))
+      return ByHand{found, true};
+    // Windows has no run paths, so this is how every package reaches its own DLLs and those of
+    // what it requires.
+    if (file->windows &&
+        (owner == package || relies_on(package, owner) || contains(file->path, ".libs/")))
       return ByHand{found, true};
     if (!root.is_program &&
         (relies_on(package, owner) || relies_on(owners_.of(user.file->path), owner)))

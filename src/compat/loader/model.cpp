@@ -147,8 +147,10 @@ class Model {
     const Found user{&file, &input_};
     const bool is_installed_there =
         !places.system().root.empty() || is_file(file.path) || is_tried_in_folder(file);
-    return {places, places.system().is_there && is_installed_there && !file.windows &&
-                        places.in_system("libc.so.6", user)};
+    const System& system = places.system();
+    return {places, system.is_there && is_installed_there &&
+                        (file.windows ? !system.dlls.empty()
+                                      : places.in_system("libc.so.6", user).has_value())};
   }
 
   // Its faults are not the input's, and what it links is there for every extension.

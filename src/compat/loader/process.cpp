@@ -97,16 +97,48 @@ std::optional<std::pair<Found, std::string>> Places::in_system(const std::string
   return std::nullopt;
 }
 
-std::optional<Process::Hit> Process::on_paths(const std::string& name, const Object& user) const {
-  const auto in = [&](const std::vector<std::string>& folders, Route route) -> std::optional<Hit> {
-    for (const std::string& folder : folders) {
-      if (const auto found = places_->at(folder, name, user.found))
-        return Hit{*found, route, folder};
-    }
-    return std::nullopt;
+std::optional<Hit> Process::in_folders(const std::vector<std::string>& folders, Route route,
+                                       const std::string& name, const Object& user) const {
+  for (const std::string& folder : folders) {
+    if (const auto found = places_->at(folder, name, user.found)) return Hit{*found, route, folder};
+  }
+  return std::nullopt;
+}
+
+bool Process::is_given(const std::string& name, const Loadable& user) const {
+  if (is_driver_library(name)) return true;
+  if (!user.windows) return !sees_system_ && is_system_library(name);
+  return is_system_library(name) || std::ranges::binary_search(system().dlls, lower_case(name));
+}
+
+// Python takes an extension's imports from its folder, from those that os.add_dll_directory names
+// and from System32. Only a program, and LoadLibrary at run time, go on to PATH.
+std::optional<Hit> Process::search_dll(const std::string& name, const Object& user,
+                                       const FindByHand& by_hand, bool at_run_time) const {
+  if (auto hit = in_folders(user.run_path, Route::run_path, name, user)) return hit;
+  if (is_given(name, user.file())) return std::nullopt;
+  const std::optional<ByHand> loaded = by_hand ? by_hand(name, user.found) : std::nullopt;
+  std::optional<Hit> in_input;
+  if (loaded) {
+    const Loadable* file = loaded->found.file;
+    in_input = {loaded->found, Route::by_hand, file == nullptr ? "" : folder_of(file->path),
+                loaded->doubt};
+    if (loaded->before_system) return in_input;
+  }
+  const Loadable& root = objects_.front().file();
+  std::optional<Hit> on_path = in_folders(system().library_path, Route::library_path, name, user);
+  if (on_path && (at_run_time || root.is_program)) return on_path;
+  if (!on_path) on_path = in_folders(system().toolkit_folders, Route::library_path, name, user);
+  if (on_path && root.use.adds_dll_folders) return on_path;
+  if (on_path) on_path->doubt = Fault::Kind::off_path;
+  return in_input ? in_input : on_path;
+}
+
+std::optional<Hit> Process::on_paths(const std::string& name, const Object& user) const {
+  const auto in = [&](const std::vector<std::string>& folders, Route route) {
+    return in_folders(folders, route, name, user);
   };
   const Loadable& file = user.file();
-  if (file.windows) return in(user.run_path, Route::run_path);
   if (file.passes_paths_on) {
     if (auto hit = in(rpath_chain(user), Route::run_path)) return hit;
   }
@@ -117,8 +149,11 @@ std::optional<Process::Hit> Process::on_paths(const std::string& name, const Obj
   return file.passes_paths_on ? std::nullopt : in(user.run_path, Route::run_path);
 }
 
-std::optional<Process::Hit> Process::search(const std::string& name, const Object& user,
-                                            const FindByHand& by_hand) const {
+std::optional<Hit> Process::search(const std::string& name, const Object& user,
+                                   const FindByHand& by_hand, bool at_run_time) const {
+  // The driver is the host's, and is judged by its version.
+  if (is_driver_library(name) && !contains(name, "-")) return std::nullopt;
+  if (user.file().windows) return search_dll(name, user, by_hand, at_run_time);
   if (contains(name, "/")) {
     const Loadable as_path{.host = user.file().host, .search_paths = {name}};
     for (const std::string& path :
@@ -128,10 +163,8 @@ std::optional<Process::Hit> Process::search(const std::string& name, const Objec
     }
     return std::nullopt;
   }
-  // The driver is the host's, and is judged by its version.
-  if (is_driver_library(name) && !contains(name, "-")) return std::nullopt;
   if (auto hit = on_paths(name, user)) return hit;
-  if (is_driver_library(name) || (is_system_library(name) && !sees_system_)) return std::nullopt;
+  if (is_given(name, user.file())) return std::nullopt;
   const std::optional<ByHand> loaded = by_hand ? by_hand(name, user.found) : std::nullopt;
   if (sees_system_ && (!loaded || !loaded->before_system || is_system_library(name))) {
     if (const auto found = places_->in_system(name, user.found))
@@ -165,11 +198,11 @@ void Process::link(std::size_t user, const std::string& name, const FindByHand& 
     objects_[user].links[name] = loaded->second;
     return;
   }
-  const std::optional<Hit> hit = search(name, objects_[user], by_hand);
+  const std::optional<Hit> hit = search(name, objects_[user], by_hand, false);
   if (!hit || hit->found.file == nullptr) {
     objects_[user].links[name] = std::nullopt;
     // What cannot be read has a finding of its own.
-    if (!hit && !is_driver_library(name) && (sees_system_ || !is_system_library(name)))
+    if (!hit && !is_given(name, file))
       objects_[user].faults.push_back(
           {.file = file.path, .library = name, .certain = sees_system_});
     return;
@@ -208,13 +241,12 @@ void Process::make_global(std::size_t object) {
   }
 }
 
-std::optional<Found> Process::peek(const std::string& name, std::size_t user,
-                                   const FindByHand& by_hand) {
+std::optional<Hit> Process::peek(const std::string& name, std::size_t user,
+                                 const FindByHand& by_hand) {
   if (const auto loaded = by_name_.find(name_key(name, objects_[user].file()));
       loaded != by_name_.end())
-    return objects_[loaded->second].found;
-  const std::optional<Hit> hit = search(name, objects_[user], by_hand);
-  return hit ? std::optional(hit->found) : std::nullopt;
+    return Hit{objects_[loaded->second].found};
+  return search(name, objects_[user], by_hand, true);
 }
 
 std::vector<std::size_t> Process::closure(std::size_t object) const {

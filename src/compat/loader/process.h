@@ -64,17 +64,26 @@ struct ByHand {
 };
 using FindByHand = std::function<std::optional<ByHand>(const std::string&, const Found& user)>;
 
+struct Hit {
+  Found found;
+  Route route = Route::run_path;
+  std::string folder;
+  std::optional<Fault::Kind> doubt;
+};
+
 // What one process has loaded. A copy goes its own way.
 class Process {
  public:
-  // `sees_system` is for a system whose C library is there for this CPU.
+  // `sees_system` is for a system whose C library is there for this CPU, or for Windows itself.
   Process(const Places& places, bool sees_system) : places_(&places), sees_system_(sees_system) {}
 
   // As dlopen, or as starting the program if it is the first. Returns its index.
   std::size_t open(const Found& found, const FindByHand& by_hand);
   void make_global(std::size_t object);
-  // What a name would lead to, without loading it.
-  std::optional<Found> peek(const std::string& name, std::size_t user, const FindByHand& by_hand);
+  // What a name would lead to if `user` opened it at run time, without loading it.
+  std::optional<Hit> peek(const std::string& name, std::size_t user, const FindByHand& by_hand);
+  // The driver's libraries and those of Windows are taken to be there, and are not read.
+  bool is_given(const std::string& name, const Loadable& user) const;
 
   // It and all that it links, breadth first.
   std::vector<std::size_t> closure(std::size_t object) const;
@@ -85,16 +94,13 @@ class Process {
   const System& system() const { return places_->system(); }
 
  private:
-  struct Hit {
-    Found found;
-    Route route = Route::run_path;
-    std::string folder;
-    std::optional<Fault::Kind> doubt;
-  };
-
+  std::optional<Hit> in_folders(const std::vector<std::string>& folders, Route route,
+                                const std::string& name, const Object& user) const;
   std::optional<Hit> on_paths(const std::string& name, const Object& user) const;
-  std::optional<Hit> search(const std::string& name, const Object& user,
-                            const FindByHand& by_hand) const;
+  std::optional<Hit> search_dll(const std::string& name, const Object& user,
+                                const FindByHand& by_hand, bool at_run_time) const;
+  std::optional<Hit> search(const std::string& name, const Object& user, const FindByHand& by_hand,
+                            bool at_run_time) const;
   std::size_t add(const Hit& hit, std::vector<std::string> inherited);
   void link(std::size_t user, const std::string& name, const FindByHand& by_hand);
 

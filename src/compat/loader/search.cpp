@@ -24,8 +24,9 @@ std::vector<std::string> run_path_of(const Loadable& file, const std::string& or
          {"lib/" + cpu + "-linux-gnu", std::string("lib64"), std::string("lib")}) {
       const std::string path = with_token(with_token(written, "PLATFORM", cpu), "LIB", lib);
       const std::string filled = with_token(path, "ORIGIN", origin);
-      if (filled != path) add_once(folders, normal_path(filled));
-      if (path.starts_with('/')) add_once(folders, normal_path(root + path));
+      if (filled != path && !is_network_path(path)) add_once(folders, normal_path(filled));
+      if (path.starts_with('/') && !is_network_path(root + path))
+        add_once(folders, normal_path(root + path));
     }
   }
   if (file.windows) folders.push_back(normal_path(origin));

@@ -13,7 +13,7 @@ using Libraries = std::map<std::string, std::string>;
 
 // cuDNN's parts changed their names with its major version, so any part of a vendor's library
 // stands for all. Under a name that auditwheel gave it, a library is nobody else's to use.
-std::string other_major_of(const std::string& name, const Libraries& around,
+std::string other_major_of(const std::string& name, const Loadable& user, const Libraries& around,
                            const catalog::Catalog& catalog) {
   const NumberedName wanted = numbered_name(name);
   if (wanted.major.empty()) return {};
@@ -22,7 +22,7 @@ std::string other_major_of(const std::string& name, const Libraries& around,
   for (const auto& [other, path] : around) {
     if (lower_case(other.substr(0, 5)) != lower_case(name.substr(0, 5))) continue;
     const NumberedName there = numbered_name(other);
-    if (there.major.empty() || contains(path, ".libs/")) continue;
+    if (there.major.empty() || contains(path, ".libs/") || path == user.path) continue;
     // Another package's own copy of FFmpeg says nothing of the system's.
     if (contains(path, "-packages/") && !is_of_gpu_toolkit(name)) continue;
     const bool is_kin = vendor != nullptr && catalog.vendor_file(other) == vendor;
@@ -36,8 +36,9 @@ std::string other_major_of(const std::string& name, const Libraries& around,
 void add_delayed(Process& process, std::size_t object, const FindByHand& by_hand) {
   const Loadable& file = process.objects()[object].file();
   for (const std::string& name : file.delayed) {
-    if (is_system_library(name) || is_driver_library(name)) continue;
-    const std::optional<Found> found = process.peek(name, object, by_hand);
+    if (is_system_library(name) || process.is_given(name, file)) continue;
+    const std::optional<Hit> hit = process.peek(name, object, by_hand);
+    const std::optional<Found> found = hit ? std::optional(hit->found) : std::nullopt;
     Fault fault{.file = file.path, .library = name, .certain = found.has_value(), .deferred = true};
     if (found && found->file != nullptr) {
       fault.kind = Fault::Kind::undefined;
@@ -45,6 +46,42 @@ void add_delayed(Process& process, std::size_t object, const FindByHand& by_hand
       fault.symbols = lacking_in_dll(file, name, *found->file);
     }
     if (!found || !fault.symbols.empty()) process.objects()[object].faults.push_back(fault);
+  }
+}
+
+// GPU libraries that a file opens by name. Of a vendor's library only its own parts count, which
+// it cannot do without: the cudnn64_8.dll that packages bundle is only a front for six others.
+void add_opened(Process& process, std::size_t object, const FindByHand& by_hand,
+                const Libraries& around, const catalog::Catalog& catalog) {
+  const Loadable& file = process.objects()[object].file();
+  const catalog::VendorFile* own = catalog.vendor_file(file.soname);
+  std::map<const catalog::VendorFile*, std::vector<std::string>> opened;
+  for (const std::string& name : file.opened) {
+    const catalog::VendorFile* vendor = catalog.vendor_file(name);
+    const NumberedName wanted = numbered_name(name);
+    const bool is_part = vendor == own && wanted.major == numbered_name(file.soname).major &&
+                         wanted.stem.starts_with(numbered_name(file.soname).stem + "_");
+    if (vendor != nullptr && vendor->feature.empty() && (own == nullptr || is_part) &&
+        std::ranges::count(file.delayed, name) == 0 && !wanted.major.empty())
+      opened[vendor].push_back(name);
+  }
+  for (const auto& [vendor, names] : opened) {
+    Fault fault{.file = file.path, .library = names.back(), .deferred = true};
+    // A program may try several versions in turn, so one that is there will do.
+    const auto is_there = [&](const std::string& name) {
+      const std::optional<Hit> hit = process.peek(name, object, by_hand);
+      if (!hit) return process.is_given(name, file);
+      // On Linux a package may have loaded it by its path, which no file shows.
+      if (!file.windows || hit->doubt != Fault::Kind::off_path || hit->found.file == nullptr)
+        return true;
+      fault = {Fault::Kind::off_path, file.path, name, hit->found.file->path};
+      fault.deferred = true;
+      return false;
+    };
+    if (std::ranges::any_of(names, is_there)) continue;
+    if (fault.found.empty()) fault.found = other_major_of(fault.library, file, around, catalog);
+    if (!fault.found.empty() || (vendor == own && process.sees_system()))
+      process.objects()[object].faults.push_back(fault);
   }
 }
 
@@ -57,7 +94,7 @@ void look_for_stand_ins(Process& process, std::size_t object, const FindByHand& 
   std::vector<Fault>& faults = process.objects()[object].faults;
   for (Fault& fault : faults) {
     if (fault.kind == Fault::Kind::missing) {
-      fault.found = other_major_of(fault.library, finder.libraries_around(input), catalog);
+      fault.found = other_major_of(fault.library, file, finder.libraries_around(input), catalog);
       fault.certain = fault.certain || !fault.found.empty();
     } else if (fault.kind == Fault::Kind::undefined || fault.kind == Fault::Kind::too_old) {
       for (const Loadable* copy : finder.anywhere_in(input, fault.library, file)) {
@@ -66,25 +103,7 @@ void look_for_stand_ins(Process& process, std::size_t object, const FindByHand& 
       }
     }
   }
-  // A program may try several versions in turn, so one that is there will do.
-  std::map<const catalog::VendorFile*, std::vector<std::string>> opened;
-  for (const std::string& name : file.opened) {
-    const catalog::VendorFile* vendor = catalog.vendor_file(name);
-    if (vendor != nullptr && vendor->feature.empty() &&
-        catalog.vendor_file(file.soname) == nullptr &&
-        std::ranges::count(file.delayed, name) == 0 && !numbered_name(name).major.empty())
-      opened[vendor].push_back(name);
-  }
-  for (const auto& [vendor, names] : opened) {
-    if (std::ranges::any_of(names, [&](const std::string& name) {
-          return process.peek(name, object, by_hand).has_value();
-        }))
-      continue;
-    const std::string other = other_major_of(names.back(), finder.libraries_around(input), catalog);
-    if (!other.empty())
-      faults.push_back(
-          {.file = file.path, .library = names.back(), .found = other, .deferred = true});
-  }
+  add_opened(process, object, by_hand, finder.libraries_around(input), catalog);
 }
 
 }  // namespace gpuship::loader

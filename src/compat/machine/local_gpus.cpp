@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/nested_path.h"
+#include "base/platform.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "compat/catalog/gpu_names.h"
@@ -110,7 +111,8 @@ std::vector<Device> local_gpus(const catalog::Catalog& catalog) {
     if (device) add(*device);
   }
   if (devices.empty()) {
-    failures.push_back(nodes + " has no AMD GPU");
+    failures.push_back(kOnWindows ? "AMD's GPUs are not looked for on Windows"
+                                  : nodes + " has no AMD GPU");
     throw CommandError("no local GPU was found: {}. Name the GPUs instead, as in --gpu h100",
                        in_words(failures));
   }

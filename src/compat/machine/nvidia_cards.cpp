@@ -4,6 +4,8 @@
 
 #include "base/child.h"
 #include "base/error.h"
+#include "base/platform.h"
+#include "base/process.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
@@ -30,7 +32,17 @@ class Nvml {
   bool is_there() const { return library_.function<int()>("nvmlInit_v2") != nullptr; }
 
  private:
-  SharedLibrary library_{"libnvidia-ml.so.1"};
+  static SharedLibrary open() {
+    if (!kOnWindows) return SharedLibrary("libnvidia-ml.so.1");
+    // Older drivers keep it out of System32.
+    const SharedLibrary usual("nvml.dll");
+    const std::optional<std::string> programs = path_variable("ProgramW6432");
+    return usual.function<int()>("nvmlInit_v2") != nullptr || !programs
+               ? usual
+               : SharedLibrary(*programs + "/NVIDIA Corporation/NVSMI/nvml.dll");
+  }
+
+  SharedLibrary library_ = open();
 };
 
 NvidiaCard read_card(const Nvml& nvml, unsigned index) {

@@ -42,11 +42,11 @@ void add_member(const ZipMember& member, Splice& file, std::string& directory) {
   if (member.name.size() > UINT16_MAX) throw InputError("a name is too long for a zip");
   central.name_length = static_cast<std::uint16_t>(member.name.size());
   const bool large = std::max(member.size, member.stored.size()) >= kSeeZip64;
-  const bool far = file.size() >= kSeeZip64;
+  const bool is_large = file.size() >= kSeeZip64;
   std::vector<std::uint64_t> wide;
   if (large) wide = {member.size, member.stored.size()};
   const std::string local_extra = extra_fields({}, wide);
-  if (far) wide.push_back(file.size());
+  if (is_large) wide.push_back(file.size());
   const std::string central_extra = extra_fields(extra, wide);
 
   central.needed =
@@ -56,7 +56,7 @@ void add_member(const ZipMember& member, Splice& file, std::string& directory) {
   central.crc32 = member.crc32;
   central.size = large ? kSeeZip64 : static_cast<std::uint32_t>(member.size);
   central.stored_size = large ? kSeeZip64 : static_cast<std::uint32_t>(member.stored.size());
-  central.local_offset = far ? kSeeZip64 : static_cast<std::uint32_t>(file.size());
+  central.local_offset = is_large ? kSeeZip64 : static_cast<std::uint32_t>(file.size());
   central.extra_length = static_cast<std::uint16_t>(central_extra.size());
   append(directory, central);
   directory += member.name;

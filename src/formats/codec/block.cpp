@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/per_thread.h"
 
 namespace gpuship::codec {
 namespace {
@@ -19,11 +20,11 @@ namespace {
 class ZstdContext {
  public:
   ZstdContext() {
-    if (!own()) own().reset(ZSTD_createDCtx());
-    if (!own()) throw std::bad_alloc();
+    if (!slot_) slot_.reset(ZSTD_createDCtx());
+    if (!slot_) throw std::bad_alloc();
   }
   ~ZstdContext() {
-    if (ZSTD_sizeof_DCtx(get()) > 16 * kMiB) own().reset();
+    if (ZSTD_sizeof_DCtx(get()) > 16 * kMiB) slot_.reset();
   }
   ZstdContext(const ZstdContext&) = delete;
   ZstdContext& operator=(const ZstdContext&) = delete;
@@ -31,14 +32,11 @@ class ZstdContext {
   ZSTD_DCtx* get() const { return slot_.get(); }
 
  private:
-  using Pointer = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
+  struct Own {
+    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{nullptr, ZSTD_freeDCtx};
+  };
 
-  static Pointer& own() {
-    thread_local Pointer context(nullptr, ZSTD_freeDCtx);
-    return context;
-  }
-
-  Pointer& slot_ = own();
+  decltype(Own::context)& slot_ = per_thread<Own>().context;
 };
 
 std::size_t checked_zstd(std::size_t result) {
@@ -68,9 +66,11 @@ std::size_t checked_lz4(int result) {
 
 std::size_t inflate_with(decltype(&libdeflate_zlib_decompress_ex) inflate, Bytes in,
                          MutableBytes out) {
-  thread_local const std::unique_ptr<libdeflate_decompressor,
-                                     decltype(&libdeflate_free_decompressor)>
-      inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  struct Own {
+    std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater{
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
+  };
+  const auto& inflater = per_thread<Own>().inflater;
   if (!inflater) throw std::bad_alloc();
   std::size_t consumed = 0;
   std::size_t decoded = 0;

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/system_libraries.h"
 
 namespace gpuship::codec {
 
@@ -28,13 +27,13 @@ class Hasher {
   // With the algorithm of `like`, or SHA-256 if that is empty.
   explicit Hasher(std::string_view like);
 
-  void add(Bytes data);
+  void add(Bytes data) { hash_.add(data); }
   // In the form of digest_named. Call it once.
   std::string finish();
 
  private:
   std::string algorithm_;
-  std::shared_ptr<void> state_;
+  Hash hash_;
 };
 
 std::string digest_like(std::string_view like, Bytes data);
@@ -42,9 +41,7 @@ inline bool has_digest(Bytes data, std::string_view digest) {
   return digest_like(digest, data) == digest;
 }
 
-std::string base64(std::string_view bytes);
 // With - and _ and no padding, as a wheel's RECORD has it.
 std::string base64_url(std::string_view bytes);
-std::optional<std::string> from_base64(std::string_view text);
 
 }  // namespace gpuship::codec

@@ -44,7 +44,7 @@ class MemoryPermit {
 
 }  // namespace
 
-Buffer encode_zstd(Bytes data, int level, bool far, Workspace& workspace) {
+Buffer encode_zstd(Bytes data, int level, bool long_range, Workspace& workspace) {
   constexpr int kFirstHungryLevel = 10;
   constexpr int kLargestLevelWithSmallTables = 19;
   const MemoryPermit permit(level >= kFirstHungryLevel);
@@ -52,7 +52,7 @@ Buffer encode_zstd(Bytes data, int level, bool far, Workspace& workspace) {
                                                                      ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
-  if (far) ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  if (long_range) ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
   if (level > kLargestLevelWithSmallTables) {
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_chainLog, 24);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 22);

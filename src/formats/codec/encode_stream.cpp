@@ -98,13 +98,14 @@ Buffer encode_with_libarchive(StreamFormat format, const Splice& data, int zstd_
     if (!done)
       throw CommandError("cannot compress: {}", cause != nullptr ? cause : "no cause given");
   };
-  const int filter = format == StreamFormat::xz ? ARCHIVE_FILTER_XZ : ARCHIVE_FILTER_BZIP2;
   if (format == StreamFormat::zstd) {
     require(archive_write_add_filter_zstd(writer.get()) == ARCHIVE_OK);
     const std::string options = fmt::format("zstd:compression-level={},zstd:threads=2", zstd_level);
     require(archive_write_set_options(writer.get(), options.c_str()) == ARCHIVE_OK);
   } else {
-    require(archive_write_add_filter(writer.get(), filter) == ARCHIVE_OK);
+    const auto add_filter =
+        format == StreamFormat::xz ? archive_write_add_filter_xz : archive_write_add_filter_bzip2;
+    require(add_filter(writer.get()) == ARCHIVE_OK);
   }
   const auto take = [](::archive* /*writer*/, void* sink, const void* bytes, std::size_t count) {
     static_cast<std::string*>(sink)->append(Bytes(bytes, count).text());

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/toml_row.h"
 #include "formats/python/pins.h"
@@ -64,7 +65,7 @@ Pin read_locked_package(View package) {
   for (const View entry : entries) {
     IndexFile& file = pin.files.emplace_back(read_locked_file(entry, direct));
     // In a registry that is a folder, uv's paths start there.
-    if (entry["path"] && !registry.empty() && !file.link.starts_with('/'))
+    if (entry["path"] && !registry.empty() && !is_absolute(file.link))
       file.link = registry + "/" + file.link;
   }
   if (package["vcs"] || source["git"]) pin.from = Pin::From::repository;

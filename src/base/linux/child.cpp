@@ -8,7 +8,6 @@
 
 #include <array>
 #include <csignal>
-#include <memory>
 #include <thread>
 
 #include "base/descriptor.h"
@@ -19,18 +18,19 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t kMostOutput = 64 * kMiB;
-
 struct Pipe {
   Pipe() {
     std::array<int, 2> ends = {-1, -1};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) ends = {-1, -1};
-    reader = std::make_unique<Descriptor>(ends[0]);
-    writer = std::make_unique<Descriptor>(ends[1]);
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
   }
 
-  std::unique_ptr<Descriptor> reader;
-  std::unique_ptr<Descriptor> writer;
+  int reading_end() const { return static_cast<int>(reader.number()); }
+  int writing_end() const { return static_cast<int>(writer.number()); }
+
+  Descriptor reader;
+  Descriptor writer;
 };
 
 std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& input, const Pipe& output,
@@ -42,9 +42,9 @@ std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& input, 
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input.reader->number(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.writer->number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors.writer->number(), STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, input.reading_end(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.writing_end(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.writing_end(), STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -59,7 +59,7 @@ std::optional<pid_t> spawn(std::vector<std::string> command, const Pipe& input, 
 void read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point end,
                        ChildResult& result) {
   std::array<pollfd, 2> pipes = {
-      {{output.reader->number(), POLLIN, 0}, {errors.reader->number(), POLLIN, 0}}};
+      {{output.reading_end(), POLLIN, 0}, {errors.reading_end(), POLLIN, 0}}};
   std::string chunk(64 * kKiB, '\0');
   while ((pipes[0].fd >= 0 || pipes[1].fd >= 0) && Clock::now() < end) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - Clock::now()).count();
@@ -71,7 +71,7 @@ void read_until_closed(const Pipe& output, const Pipe& errors, Clock::time_point
       const ssize_t count = read(pipe.fd, chunk.data(), chunk.size());
       if (count <= 0) {
         pipe.fd = -1;
-      } else if (text.size() < kMostOutput) {
+      } else if (text.size() < ChildResult::kMostOutput) {
         text.append(chunk, 0, static_cast<std::size_t>(count));
       }
     }
@@ -86,14 +86,14 @@ std::optional<ChildResult> run_child(const std::vector<std::string>& command,
   Pipe output;
   Pipe errors;
   Pipe given;
-  if (!output.reader->valid() || !errors.reader->valid() || !given.reader->valid() ||
-      !write_all(given.writer->number(), Bytes(input).first(4 * kKiB)))
+  if (!output.reader.valid() || !errors.reader.valid() || !given.reader.valid() ||
+      !given.writer.write(Bytes(input).first(4 * kKiB)))
     return std::nullopt;
-  given.writer.reset();
+  given.writer = Descriptor();
   const std::optional<pid_t> child = spawn(command, given, output, errors);
   if (!child) return std::nullopt;
-  output.writer.reset();
-  errors.writer.reset();
+  output.writer = Descriptor();
+  errors.writer = Descriptor();
 
   ChildResult result;
   read_until_closed(output, errors, end, result);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/descriptor.h"
 #include "base/files.h"
 
 namespace gpuship {
@@ -17,7 +18,8 @@ FolderLock::FolderLock(const std::string& folder, const std::function<void()>& o
   std::filesystem::path place;
   for (const std::filesystem::path& name : whole) {
     place /= name;
-    const int held = held_.emplace_back(open(place.c_str(), O_RDONLY | O_CLOEXEC)).number();
+    const int held = open(place.c_str(), O_RDONLY | O_CLOEXEC);
+    held_.push_back(std::make_shared<Descriptor>(held));
     const int kind = place == whole ? LOCK_EX : LOCK_SH;
     if (flock(held, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK) continue;
     on_wait();

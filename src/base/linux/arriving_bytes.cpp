@@ -59,7 +59,8 @@ void catch_faults() {
 ArrivingBytes::ArrivingBytes(const GrowingFile& file) {
   static std::once_flag once;
   std::call_once(once, catch_faults);
-  void* start = mmap(nullptr, kArrivingBytes, PROT_NONE, MAP_SHARED, file.descriptor().number(), 0);
+  void* start = mmap(nullptr, kArrivingBytes, PROT_NONE, MAP_SHARED,
+                     static_cast<int>(file.descriptor().number()), 0);
   has_ended_ = true;
   if (start == MAP_FAILED) return;
   for (std::atomic<std::uintptr_t>& slot : faults.starts) {

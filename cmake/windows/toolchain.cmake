@@ -1,0 +1,12 @@
+# Debian's cross compiler for Windows x64, with the libraries that scripts/windows-libraries builds.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
+cmake_path(SET GPUSHIP_SYSROOT NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../build-windows/sysroot")
+set(CMAKE_FIND_ROOT_PATH "${GPUSHIP_SYSROOT}" /usr/x86_64-w64-mingw32)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
