@@ -10,4 +10,6 @@ inline constexpr bool kOnWindows = true;
 inline constexpr bool kOnWindows = false;
 #endif
 
+inline constexpr const char* kLibraryPathVariable = kOnWindows ? "PATH" : "LD_LIBRARY_PATH";
+
 }  // namespace gpuship

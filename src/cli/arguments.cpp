@@ -80,6 +80,34 @@ void add_flags(CLI::App& command, const FlagSet& set) {
   }
 }
 
+// CLI11 would put all that it knows of a flag between its name and its help.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    column_width(28);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_type_size() == 0) return {};
+    const std::string value = option->get_type_name();
+    return (value.empty() ? "" : " " + value) + (option->get_expected_max() > 1 ? " ..." : "");
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    if (option->get_required() && option->nonpositional()) text += " (required)";
+    if (!option->get_envname().empty()) text += "\nAlso the variable " + option->get_envname();
+    return text;
+  }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    return replace_all(Formatter::make_help(app, std::move(name), mode), "\n\n\n", "\n\n");
+  }
+};
+
 // `format` is for a command that has no --format of its own.
 void add_common_flags(FlagSet& set, CommonFlags& flags, std::optional<std::string>& format) {
   set.add("--json", &flags.json, "Print one JSON object instead of text");
@@ -162,8 +190,10 @@ void refuse_flags_as_values(const CLI::App& command, const FlagSet& set,
 
 int run(std::vector<std::string> words) {
   CLI::App app("Tells you which GPUs your package runs on, with no GPU at hand.\n", "gpuship");
-  app.set_version_flag("--version", "gpuship " GPUSHIP_VERSION);
-  app.get_formatter()->column_width(28);
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", "gpuship " GPUSHIP_VERSION, "Print the version");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.group("Commands");
   app.footer("Exit codes: 0 clean, 1 findings, 2 the job could not be done, or only in part.");
   app.require_subcommand(0, 1);
   std::optional<std::string> generated;

@@ -21,10 +21,10 @@ namespace gpuship::cli {
 
 std::vector<Command> all_commands() {
   return {
-      check::command(),  doctor::command(), find::command(), list::command(),
-      diff::command(),   size::command(),   slim::command(), splitting::command(),
-      link::command(),   abi::command(),    plan::command(), toolkit::command(),
-      triage::command(), init::command(),   gpus::command(), explain::command(),
+      doctor::command(), find::command(),      explain::command(), check::command(),
+      init::command(),   diff::command(),      list::command(),    size::command(),
+      slim::command(),   splitting::command(), plan::command(),    toolkit::command(),
+      link::command(),   abi::command(),       triage::command(),  gpus::command(),
   };
 }
 

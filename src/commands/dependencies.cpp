@@ -12,7 +12,7 @@ namespace gpuship {
 void add_system_flags(FlagSet& set, SystemFlags& flags) {
   set.add("--glibc", "VERSION", &flags.glibc, "The glibc that it will be loaded on, as in 2.28");
   set.add("--library-path", "DIRS", &flags.library_path,
-          "The LD_LIBRARY_PATH that it will be loaded with");
+          fmt::format("The {} that it will be loaded with", kLibraryPathVariable));
 }
 
 void apply_system_flags(const SystemFlags& flags, System& system) {

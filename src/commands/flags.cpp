@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "source/cache.h"
 
 namespace gpuship {
 
@@ -49,7 +50,8 @@ void add_index_flags(FlagSet& set, RemoteFlags& flags) {
   set.add("--find-links", "URL|DIR", &flags.find_links, "A page or a folder of wheels");
   set.add("--no-index", &flags.no_index, "Ask only those");
   set.add("--offline", &flags.offline, "Use only the cache");
-  set.add("--cache", "DIR", &flags.cache, "Where listings are kept (default: ~/.cache/gpuship)")
+  set.add("--cache", "DIR", &flags.cache,
+          fmt::format("Where listings are kept (default: {})", source::kUsualCache))
       .variable = "GPUSHIP_CACHE";
   set.add("--cache-size", "SIZE", Flag::Size{&flags.cache_bytes},
           "The most that they take (default 2GiB)")

@@ -9,7 +9,7 @@ namespace gpuship {
 void add_gate_flags(FlagSet& set, GateFlags& flags) {
   add_gpu_flag(set, flags.gpus,
                "GPUs, as in t4,a100,\"RTX 4090\",9.0,mi300x or local. Without this\n"
-               "or a policy, every generation is shown");
+               "or a policy, every generation");
   set.add("--policy", "FILE", &flags.policy,
           "The policy (default: the nearest gpuship.toml or pyproject.toml)");
   set.add("--no-policy", &flags.no_policy, "Look for no policy").excludes = "--policy";

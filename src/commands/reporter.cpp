@@ -80,6 +80,12 @@ bool Reporter::is_seen() const {
   return shown_ == kText && is_terminal(stdout);
 }
 
+void Reporter::complain_of_undone(const std::vector<Finding>& findings) const {
+  for (const Finding& finding : findings) {
+    if (leaves_job_undone(finding) && !is_seen()) complain(finding.path + ": " + finding.message);
+  }
+}
+
 bool Reporter::wants(const Format& format) const {
   return shown_ == format ||
          std::ranges::count(saves_, format, &std::pair<Format, Destination>::first) > 0;

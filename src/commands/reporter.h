@@ -7,6 +7,7 @@
 
 #include "base/outputs.h"
 #include "commands/flags.h"
+#include "model/finding.h"
 #include "output/page.h"
 
 namespace gpuship {
@@ -97,6 +98,7 @@ class Reporter {
   const Format& shown() const { return shown_; }
   // Where the report is not what the user is looking at, exit 2 must not come without a word.
   bool is_seen() const;
+  void complain_of_undone(const std::vector<Finding>& findings) const;
   bool wants(const Format& format) const;
 
  private:

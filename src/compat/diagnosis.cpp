@@ -216,9 +216,13 @@ class Diagnosis {
     const auto framework = std::ranges::find_if(linked_, [&](const Loadable* library) {
       return is_framework(in_.owners.of(library->path), in_.catalog);
     });
+    // Of the libraries that have wheels, the number in the name is that of the release.
+    const catalog::VendorFile* vendor = in_.catalog.vendor_file(fault.library);
+    const bool is_release =
+        vendor != nullptr && in_.catalog.library_source(fault.library) != nullptr;
     return conclude(Failure::other_major, fault,
-                    framework == linked_.end() ? nullptr : in_.owners.of((*framework)->path), "",
-                    std::string(base_name(fault.found)));
+                    framework == linked_.end() ? nullptr : in_.owners.of((*framework)->path),
+                    is_release ? vendor->name : "", std::string(base_name(fault.found)));
   }
 
   const Installation& in_;

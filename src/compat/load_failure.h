@@ -29,7 +29,7 @@ struct LoadFailure {
   Kind kind = Kind::missing;
   std::string library;
   std::string package;  // that the library is of, or should come from
-  std::string wanted;   // a specifier, or a symbol version
+  std::string wanted;   // a specifier, a symbol version, or the vendor's name for the library
   std::string present;  // in its place: a version, a library or a folder
 
   auto operator<=>(const LoadFailure&) const = default;

@@ -78,6 +78,8 @@ std::string loader_message(const LoadProblem& problem, FindingCode code) {
   const Fault& fault = *std::ranges::min(problem.faults, {}, [&](const Fault* each) {
     return std::pair(is_of_library(each) != (code == FindingCode::missing_library), each);
   });
+  if (windows && fault.deferred)
+    return fmt::format("an error or a crash at the first call that needs {}", fault.library);
   if (windows) {
     return fmt::format(R"("DLL load failed: The specified {} could not be found")",
                        fault.symbols.empty() ? "module" : "procedure");

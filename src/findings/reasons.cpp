@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "model/library_names.h"
 
 namespace gpuship::findings {
 namespace {
@@ -137,7 +138,9 @@ std::string words_for(const compat::LoadFailure& failure) {
     case Kind::other_build:
       return fmt::format("built for another {} than {}", package, present);
     case Kind::other_major:
-      return fmt::format("needs {}, and {} is installed", library, present);
+      if (wanted.empty()) return fmt::format("needs {}, and {} is installed", library, present);
+      return fmt::format("needs {0} {1} ({2}), and {0} {3} is installed", wanted,
+                         numbered_name(library).major, library, numbered_name(present).major);
     case Kind::other_cuda:
       return fmt::format("built for CUDA {}, and refuses a {} for CUDA {}", wanted, package,
                          present);

@@ -237,6 +237,8 @@ struct Loadable {
   // A saved listing has none of these.
   bool is_program = false;
   std::vector<std::string> delayed;  // those of `opened` that Windows loads at the first call
+  // Of a GPU library that is only a front, as libcudnn.so.8 is: the libraries that do its work.
+  std::vector<std::string> parts;
   std::vector<VersionNeed> version_needs;
   std::shared_ptr<const Symbols> symbols;   // if the scan was asked for them
   std::uint64_t symbol_bytes = 0;           // of its symbol table and debug data

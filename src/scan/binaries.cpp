@@ -80,12 +80,13 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
       }
       if (!program.why_unloadable.empty())
         contents.remarks.push_back({Remark::Kind::unloadable, path, program.why_unloadable});
-      if (program.kind != object::Program::Kind::object)
-        contents.loadables.push_back(describe_loadable(
-            program, path, options.find_opened_libraries || !binary.modules.empty(),
-            options.read_symbols));
+      if (program.kind == object::Program::Kind::object) break;
+      Loadable& loadable = contents.loadables.emplace_back(
+          describe_loadable(program, path, options.find_opened_libraries || !binary.modules.empty(),
+                            options.read_symbols));
+      if (binary.modules.empty()) loadable.parts = parts_of(program);
       if (is_download && program.symbol_bytes > 0)
-        contents.loadables.back().deflated_symbol_bytes = deflated_symbol_bytes(file, work);
+        loadable.deflated_symbol_bytes = deflated_symbol_bytes(file, work);
       break;
     }
     case FileKind::cubin:

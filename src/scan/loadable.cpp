@@ -5,6 +5,7 @@
 
 #include "base/nested_path.h"
 #include "base/text.h"
+#include "model/library_names.h"
 
 namespace gpuship::scan {
 namespace {
@@ -108,6 +109,19 @@ Loadable describe_loadable(const Program& program, const std::string& path, bool
       loadable.opened.emplace_back(name);
   }
   return loadable;
+}
+
+std::vector<std::string> parts_of(const Program& program) {
+  const NumberedName own = numbered_name(program.soname);
+  if (own.major.empty() || !is_gpu_library(program.soname) || !can_open_libraries(program))
+    return {};
+  std::vector<std::string_view> names;
+  for (const std::string_view name : library_names(program)) {
+    const NumberedName other = numbered_name(name);
+    if (other.major == own.major && other.stem.starts_with(own.stem + "_")) names.push_back(name);
+  }
+  std::ranges::sort(names, {}, [](std::string_view name) { return name.data(); });
+  return {names.begin(), names.end()};
 }
 
 }  // namespace gpuship::scan

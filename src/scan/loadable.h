@@ -12,4 +12,7 @@ namespace gpuship::scan {
 Loadable describe_loadable(const object::Program& program, const std::string& path,
                            bool search_strings, bool with_symbols);
 
+// The libraries that a GPU library opens under its own name and major version, in the file's order.
+std::vector<std::string> parts_of(const object::Program& program);
+
 }  // namespace gpuship::scan

@@ -6,12 +6,16 @@
 #include <string>
 #include <string_view>
 
+#include "base/platform.h"
 #include "base/splice.h"
 #include "source/client.h"
 
 namespace gpuship::source {
 
-// The one that was named, or else gpuship/ in XDG_CACHE_HOME or ~/.cache. Throws CommandError.
+inline constexpr std::string_view kUsualCache =
+    kOnWindows ? R"(%LOCALAPPDATA%\gpuship\cache)" : "~/.cache/gpuship";
+
+// The one that was named, or else gpuship/ in XDG_CACHE_HOME, or the usual. Throws CommandError.
 std::string cache_folder(const std::optional<std::string>& named);
 
 // What was learnt from servers, each entry under a key. An entry appears whole or not at all, so

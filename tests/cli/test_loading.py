@@ -102,7 +102,7 @@ def test_a_missing_library_is_certain_only_where_the_system_is_seen(tmp_path):
     install(tmp_path, "cudnn", {"nvidia/libcudnn.so.9": c_library("libcudnn.so.9")})
     other = Checked(tmp_path, "h100")
     assert (other.exit_code, other.verdict) == (1, "none")
-    assert "needs libcudnn.so.7, and libcudnn.so.9 is installed" in other.errors[0]["message"]
+    assert "needs cuDNN 7 (libcudnn.so.7), and cuDNN 9 is installed" in other.errors[0]["message"]
 
 
 def test_a_library_off_the_path_leaves_it_unknown_unless_its_package_is_required(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 from hip import hip
-from local_machine import loads_nvml, machine
+from local_machine import loads_nvml, machine, program_that_prints
 from packages import saved
 from program import EMULATED, Checked, run
 from toolchain import library, shared, three_sources
@@ -41,14 +41,13 @@ def test_an_unknown_architecture_is_judged_by_its_capability(number, tmp_path):
 
 def test_nvidia_smi_where_nvml_fails(tmp_path):
     lines = "NVIDIA A100-SXM4-40GB, 8.0, 580.65.06\r\nSomething New, 9.0, 580.65.06"
-    smi = saved(tmp_path, "bin/nvidia-smi", f"#!/bin/sh\necho '{lines}'".encode())
-    smi.chmod(0o755)
+    program_that_prints(tmp_path, "nvidia-smi", lines)
     checked = check(machine(tmp_path, status=9))
     assert [(r["gpu"], r["verdict"]) for r in checked.results] == [
         ("a100", "native"),
         ("sm_90", "partial"),
     ]
-    smi.write_text("#!/bin/sh\necho 'Driver/library version mismatch'; exit 18")
+    program_that_prints(tmp_path, "nvidia-smi", "Driver/library version mismatch", 18)
     done = run("check", "x", "--gpu", "local", env=machine(tmp_path, status=18))
     assert done.returncode == 2
     assert "version mismatch" in done.stderr

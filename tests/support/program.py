@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -11,9 +12,11 @@ import pytest
 import seeds
 
 ROOT = Path(__file__).resolve().parents[2]
-GPUSHIP = os.environ.get("GPUSHIP", str(ROOT / "build/gpuship"))
+NATIVE = str(ROOT / "build/gpuship")
+GPUSHIP = os.environ.get("GPUSHIP", NATIVE)
 EMULATED = Path(GPUSHIP).parent == ROOT / "tests/support/qemu"
 UNDER_WINE = Path(GPUSHIP).parent == ROOT / "tests/support/wine"
+WINE_DRIVE = ROOT / "build-windows/wine/drive_c"
 SAMPLE = next((ROOT / "examples/sample").glob("*.whl"))
 SCHEMA = json.loads((ROOT / "docs/schema.json").read_text())
 # Manifests and build logs that are others' work, and so not in this repository.
@@ -30,11 +33,15 @@ def not_emulated(reason):
     return pytest.mark.skipif(EMULATED, reason=f"under qemu, {reason}")
 
 
-def run(*arguments, env=None, **options):
+def not_under_wine(reason):
+    return pytest.mark.skipif(UNDER_WINE, reason=f"under Wine, {reason}")
+
+
+def run(*arguments, env=None, program=GPUSHIP, **options):
     if seeds.FOLDER:
         seeds.keep_inputs(arguments, options)
     done = subprocess.run(
-        [GPUSHIP, *map(str, arguments)],
+        [program, *map(str, arguments)],
         capture_output=True,
         text=True,
         check=False,
@@ -46,10 +53,22 @@ def run(*arguments, env=None, **options):
     return done
 
 
+def is_same_everywhere(command, arguments, options):
+    """It changes nothing, and asks nothing of the machine or of a server."""
+    reads = ("check", "diff", "explain", "gpus", "link", "list", "plan", "size", "triage")
+    writes = any(re.match(r"--(extract|save|output)|-o$|.*://", str(each)) for each in arguments)
+    return command in reads and not writes and not options.get("env") and "stdin" not in options
+
+
 def run_json(command, *arguments, validate=True, **options):
     done = run(command, "--json", *arguments, **options)
     assert done.stdout, done.stderr
     document = json.loads(done.stdout)
+    if UNDER_WINE and is_same_everywhere(command, arguments, options):
+        on_linux = run(command, "--json", *arguments, program=NATIVE, **options)
+        # Z: is Wine's drive for /.
+        assert json.loads(done.stdout.replace("Z:/", "/")) == json.loads(on_linux.stdout)
+        assert done.returncode == on_linux.returncode
     if validate:
         jsonschema.Draft202012Validator(
             {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{command}"}

@@ -19,6 +19,7 @@ CACHE = VENV / "made"
 ON_ARM = platform.machine() == "aarch64"
 HOST, OTHER_HOST = ("aarch64", "x86-64") if ON_ARM else ("x86-64", "aarch64")
 OTHER_CXX = "x86_64-linux-gnu-g++" if ON_ARM else "aarch64-linux-gnu-g++"
+MINGW = "x86_64-w64-mingw32-g++-posix"
 
 
 def tool(name, release="13.0"):

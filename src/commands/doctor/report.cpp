@@ -173,7 +173,7 @@ std::string markdown(const Answer& answer) {
   if (!answer.why_no_gpu.empty()) text += paragraph(answer.why_no_gpu);
   const std::string library_path = join(answer.system.library_path, kOnWindows ? ";" : ":");
   text += paragraph(fmt::format("{} environment on {}. {} is {}.", name_of(answer.environment.kind),
-                                own_cpu(), kOnWindows ? "PATH" : "LD_LIBRARY_PATH",
+                                own_cpu(), kLibraryPathVariable,
                                 library_path.empty() ? "not set" : library_path));
   Table table = packages_of(answer);
   for (Cells& row : table.rows) {

@@ -19,8 +19,8 @@ struct Flags {
 
 void declare(FlagSet& set, Flags& flags) {
   set.add_operand("CODE", &flags.words,
-                  "A finding's code, as in module-gap, or an error's number or message, as in "
-                  "209.\nWithout it, all codes are listed");
+                  "A finding's code, as in module-gap, or an error's number or message,\n"
+                  "as in 209. Without it, all codes are listed");
 }
 
 const catalog::Symptom* find_symptom(const std::string& typed, const catalog::Catalog& catalog) {

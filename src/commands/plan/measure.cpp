@@ -9,16 +9,6 @@
 namespace gpuship::plan {
 namespace {
 
-std::vector<Device> every_architecture(const catalog::Catalog& catalog) {
-  std::vector<Device> gpus;
-  gpus.reserve(catalog.capabilities.size() + catalog.chips.size());
-  for (const catalog::Capability& row : catalog.capabilities)
-    gpus.push_back(catalog.device(row.sm));
-  for (const catalog::Chip& row : catalog.chips)
-    gpus.push_back(catalog.device(Target{.chip = row.target.chip}));
-  return gpus;
-}
-
 bool has_error(const findings::Report& report, const Device& gpu) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
     return finding.severity == Severity::error && std::ranges::count(finding.gpus, gpu.name) > 0;
@@ -51,7 +41,8 @@ Support measure_support(const std::vector<Inventory>& inventories,
                         const catalog::Catalog& catalog) {
   const Inventory& inventory = inventories.front();
   const findings::Report report = findings::check(
-      inventory, {.settings = {.gpus = every_architecture(catalog)}, .device_only = true}, catalog);
+      inventory, {.settings = {.gpus = catalog.every_architecture()}, .device_only = true},
+      catalog);
   for (const Finding& finding : report.findings) {
     if (leaves_job_undone(finding) || finding.code == FindingCode::no_gpu_code)
       throw CommandError("{}: {}", finding.path, finding.message);

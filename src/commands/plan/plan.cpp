@@ -230,12 +230,7 @@ std::vector<Device> unbuildable(const std::vector<Device>& gpus, const Toolkit& 
 }
 
 std::vector<Device> every_gpu_of(const Toolkit& toolkit, const catalog::Catalog& catalog) {
-  std::vector<Device> gpus;
-  gpus.reserve(catalog.capabilities.size() + catalog.chips.size());
-  for (const catalog::Capability& row : catalog.capabilities)
-    gpus.push_back(catalog.device(row.sm));
-  for (const catalog::Chip& row : catalog.chips)
-    gpus.push_back(catalog.device(Target{.chip = row.target.chip}));
+  std::vector<Device> gpus = catalog.every_architecture();
   std::erase_if(gpus, [&](const Device& gpu) {
     return gpu.jetson || !why_unbuildable(gpu, toolkit, catalog).empty();
   });

@@ -45,6 +45,9 @@ struct Saving {
     installed += static_cast<std::int64_t>(image.stored_bytes);
     download += static_cast<std::int64_t>(image.deflated_bytes);
   }
+  Saving operator+(const Saving& other) const {
+    return {installed + other.installed, download + other.download};
+  }
 };
 
 // Calls `visit` for each image that the GPUs of `cut` can do without.

@@ -54,6 +54,10 @@ std::vector<Step> steps_for(const Report& report, const std::vector<Device>& gpu
       cut.gpus = gpus;
       cut.host_picked = true;
     });
+  for (const Option& option : report.options) {
+    if (option.cut && !option.cut->drops.empty())
+      steps.emplace_back([&option](slim::Options& cut) { cut.drops = option.cut->drops; });
+  }
   return steps;
 }
 
@@ -74,7 +78,8 @@ std::vector<std::string> costs_of(const slim::Options& cut, const Costs& costs,
   if (cut.compress) all.emplace_back("needs driver 550 or ROCm 6.2");
   if (cut.strip_host) all.emplace_back("no names in backtraces and profiles");
   if (cut.strip_debug) all.emplace_back("no source lines in GPU debuggers and profilers");
-  if (cut.host_picked) all.emplace_back("it has to be tested");
+  if (!cut.drops.empty()) all.emplace_back("your own use of the dropped libraries");
+  if (cut.host_picked || !cut.drops.empty()) all.emplace_back("it has to be tested");
   return all;
 }
 
@@ -162,7 +167,7 @@ Fit Rehearsal::fit(std::uint64_t limit, const Report& report,
   }
   // A GPU is worth more than the steps before its own, so those that remain are given up last.
   if (fit.fits() && !fit.best.cut.gpus.empty() && !fit.best.cut.compress &&
-      !fit.best.cut.host_picked)
+      !fit.best.cut.host_picked && fit.best.cut.drops.empty())
     fit.best = with_more_gpus(fit.best, limit);
   for (const auto flag : {&slim::Options::strip_host, &slim::Options::strip_debug}) {
     slim::Options cut = fit.best.cut;

@@ -38,15 +38,11 @@ class OptionFinder {
         data.download += static_cast<std::int64_t>(file.download_bytes.value_or(0));
       }
     }
-    const auto saving_with = [&](const slim::Options& cut) {
-      const Saving images = saving_of(inventories_, cut);
-      return Saving{images.installed + data.installed, images.download + data.download};
-    };
     slim::Options cut{.gpus = gpus_};
-    const Saving plain = saving_with(cut);
+    const Saving plain = saving_of(inventories_, cut) + data;
     add("slim " + flags_of(cut), plain, "every other GPU", cut);
     cut.host_picked = true;
-    if (const Saving more = saving_with(cut); more.installed > plain.installed)
+    if (const Saving more = saving_of(inventories_, cut) + data; more.installed > plain.installed)
       add("slim " + flags_of(cut), more, "every other GPU, and it has to be tested", cut);
   }
 
@@ -54,8 +50,7 @@ class OptionFinder {
     Saving ptx;
     for (const auto& [key, saving] : by_target_) {
       const auto [kind, target] = key;
-      if (kind == ImageKind::ptx)
-        ptx = {ptx.installed + saving.installed, ptx.download + saving.download};
+      if (kind == ImageKind::ptx) ptx = ptx + saving;
       if (kind != ImageKind::cubin && kind != ImageKind::amdgpu) continue;
       const Costs::Drops drops = [&key = key](const Module& /*module*/, const Image& image) {
         return std::pair(image.kind, image.target) == key;

@@ -123,17 +123,14 @@ int run(const CommonFlags& common, const Flags& flags) {
   } else {
     write_output(text);
   }
-  for (const Finding& finding : result.findings) {
-    if (leaves_job_undone(finding) && !reporter.is_seen())
-      complain(finding.path + ": " + finding.message);
-  }
+  reporter.complain_of_undone(result.findings);
   return exit_code(result.findings, flags.strict);
 }
 
 }  // namespace
 
 Command command() {
-  return {"slim", "The same library, wheel or folder, smaller", declare, run};
+  return {"slim", "The same library, package, environment or image, smaller", declare, run};
 }
 
 }  // namespace gpuship::slim

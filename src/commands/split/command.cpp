@@ -80,10 +80,7 @@ int run(const CommonFlags& common, const Flags& flags) {
   });
   const Reporter reporter(common);
   reporter.write(formats(), report);
-  for (const Finding& finding : report.findings) {
-    if (leaves_job_undone(finding) && !reporter.is_seen())
-      complain(finding.path + ": " + finding.message);
-  }
+  reporter.complain_of_undone(report.findings);
   return exit_code(report.findings, flags.strict);
 }
 

@@ -8,7 +8,7 @@ namespace gpuship::toolkit {
 // Archives under their SHA-256. Several processes may share it.
 class Cache {
  public:
-  // The default is gpuship/ in XDG_CACHE_HOME or ~/.cache. Throws CommandError.
+  // The default is that of source::cache_folder. Throws CommandError.
   explicit Cache(const std::optional<std::string>& folder);
 
   std::string path_of(const Archive& archive) const;

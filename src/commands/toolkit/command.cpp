@@ -17,6 +17,7 @@
 #include "commands/variables.h"
 #include "compat/catalog/software.h"
 #include "findings/make.h"
+#include "source/cache.h"
 
 namespace gpuship::toolkit {
 namespace {
@@ -54,7 +55,8 @@ void declare(FlagSet& set, Flags& flags) {
       .takes_several = true;
   set.add("--mirror", "DIR|URL", &flags.mirror, "In place of NVIDIA's address").variable =
       "GPUSHIP_MIRROR";
-  set.add("--cache", "DIR", &flags.cache, "Where downloads are kept (default: ~/.cache/gpuship)")
+  set.add("--cache", "DIR", &flags.cache,
+          fmt::format("Where downloads are kept (default: {})", source::kUsualCache))
       .variable = "GPUSHIP_CACHE";
   set.add("--lock", "FILE", &flags.lock, "Follow this lock file, or write it if it is not there");
   set.add("--update", &flags.update, "Read the manifests again in spite of a lock file");

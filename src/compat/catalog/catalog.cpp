@@ -109,6 +109,14 @@ Device Catalog::device(const Target& target) const {
   return device;
 }
 
+std::vector<Device> Catalog::every_architecture() const {
+  std::vector<Device> gpus;
+  gpus.reserve(capabilities.size() + chips.size());
+  for (const Capability& row : capabilities) gpus.push_back(device(row.sm));
+  for (const Chip& row : chips) gpus.push_back(device(Target{.chip = row.target.chip}));
+  return gpus;
+}
+
 bool Catalog::is_sold(const Device& gpu) const {
   return std::ranges::any_of(
       products, [&](const Product& product) { return product.has_architecture_of(gpu); });

@@ -167,6 +167,7 @@ struct Catalog {
   // Modes that `target` leaves open are those that the chip usually runs in.
   Device device(const Target& target) const;
   Device device(const Product& product) const;
+  std::vector<Device> every_architecture() const;
   // Whether any product has that GPU's architecture.
   bool is_sold(const Device& gpu) const;
 };

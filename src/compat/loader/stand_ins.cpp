@@ -1,6 +1,7 @@
 #include "compat/loader/stand_ins.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "compat/loader/binder.h"
@@ -49,38 +50,47 @@ void add_delayed(Process& process, std::size_t object, const FindByHand& by_hand
   }
 }
 
-// GPU libraries that a file opens by name. Of a vendor's library only its own parts count, which
-// it cannot do without: the cudnn64_8.dll that packages bundle is only a front for six others.
+// Of each GPU library that a file opens by name, the names that it tries. What a vendor's own
+// library opens is optional, unless it is only a front for those.
+std::vector<std::vector<std::string>> opened_by(const Loadable& file,
+                                                const catalog::Catalog& catalog) {
+  if (!file.parts.empty()) return {file.parts};
+  if (catalog.vendor_file(file.soname) != nullptr) return {};
+  std::map<const catalog::VendorFile*, std::vector<std::string>> opened;
+  for (const std::string& name : file.opened | std::views::reverse) {
+    const catalog::VendorFile* vendor = catalog.vendor_file(name);
+    if (vendor != nullptr && vendor->feature.empty() &&
+        std::ranges::count(file.delayed, name) == 0 && !numbered_name(name).major.empty())
+      opened[vendor].push_back(name);
+  }
+  const auto lists = opened | std::views::values;
+  return {lists.begin(), lists.end()};
+}
+
 void add_opened(Process& process, std::size_t object, const FindByHand& by_hand,
                 const Libraries& around, const catalog::Catalog& catalog) {
   const Loadable& file = process.objects()[object].file();
-  const catalog::VendorFile* own = catalog.vendor_file(file.soname);
-  std::map<const catalog::VendorFile*, std::vector<std::string>> opened;
-  for (const std::string& name : file.opened) {
-    const catalog::VendorFile* vendor = catalog.vendor_file(name);
-    const NumberedName wanted = numbered_name(name);
-    const bool is_part = vendor == own && wanted.major == numbered_name(file.soname).major &&
-                         wanted.stem.starts_with(numbered_name(file.soname).stem + "_");
-    if (vendor != nullptr && vendor->feature.empty() && (own == nullptr || is_part) &&
-        std::ranges::count(file.delayed, name) == 0 && !wanted.major.empty())
-      opened[vendor].push_back(name);
-  }
-  for (const auto& [vendor, names] : opened) {
-    Fault fault{.file = file.path, .library = names.back(), .deferred = true};
+  const bool is_front = !file.parts.empty();
+  for (const std::vector<std::string>& names : opened_by(file, catalog)) {
+    Fault fault{.file = file.path, .library = names.front(), .deferred = true};
     // A program may try several versions in turn, so one that is there will do.
     const auto is_there = [&](const std::string& name) {
       const std::optional<Hit> hit = process.peek(name, object, by_hand);
       if (!hit) return process.is_given(name, file);
-      // On Linux a package may have loaded it by its path, which no file shows.
-      if (!file.windows || hit->doubt != Fault::Kind::off_path || hit->found.file == nullptr)
+      // On Linux a program may open it by a path that it builds, which no file shows.
+      if ((!file.windows && !is_front) || hit->doubt != Fault::Kind::off_path ||
+          hit->found.file == nullptr)
         return true;
-      fault = {Fault::Kind::off_path, file.path, name, hit->found.file->path};
-      fault.deferred = true;
+      if (fault.found.empty()) {
+        fault.kind = Fault::Kind::off_path;
+        fault.library = name;
+        fault.found = hit->found.file->path;
+      }
       return false;
     };
     if (std::ranges::any_of(names, is_there)) continue;
     if (fault.found.empty()) fault.found = other_major_of(fault.library, file, around, catalog);
-    if (!fault.found.empty() || (vendor == own && process.sees_system()))
+    if (!fault.found.empty() || (is_front && process.sees_system()))
       process.objects()[object].faults.push_back(fault);
   }
 }
