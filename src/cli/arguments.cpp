@@ -194,6 +194,7 @@ int run(std::vector<std::string> words) {
   app.set_version_flag("--version", "gpuship " GPUSHIP_VERSION, "Print the version");
   app.formatter(std::make_shared<HelpFormatter>());
   app.group("Commands");
+  app.allow_windows_style_options(false);  // /tmp is a path there too
   app.footer("Exit codes: 0 clean, 1 findings, 2 the job could not be done, or only in part.");
   app.require_subcommand(0, 1);
   std::optional<std::string> generated;

@@ -111,10 +111,10 @@ Loadable describe_loadable(const Program& program, const std::string& path, bool
   return loadable;
 }
 
-std::vector<std::string> parts_of(const Program& program) {
-  const NumberedName own = numbered_name(program.soname);
-  if (own.major.empty() || !is_gpu_library(program.soname) || !can_open_libraries(program))
-    return {};
+std::vector<std::string> parts_of(const Program& program, const std::string& path) {
+  const std::string_view own_name = program.windows ? base_name(path) : program.soname;
+  const NumberedName own = numbered_name(own_name);
+  if (own.major.empty() || !is_gpu_library(own_name) || !can_open_libraries(program)) return {};
   std::vector<std::string_view> names;
   for (const std::string_view name : library_names(program)) {
     const NumberedName other = numbered_name(name);
