@@ -111,6 +111,13 @@ debian_sources() (
   rm -rf "$PWD"
 )
 
+# from_conda_forge FOLDER PACKAGE...: for the programs that Debian lacks.
+from_conda_forge() {
+  [ ! -d "$1/bin" ] || return 0
+  command -v micromamba >/dev/null || { echo "This needs micromamba, for ${*:2}." >&2 && exit 2; }
+  quietly micromamba create --yes --prefix "$1" --override-channels -c conda-forge "${@:2}"
+}
+
 # Shows a command's output only if it fails, and then exits 2, which no verdict uses.
 quietly() {
   local output

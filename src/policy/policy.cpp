@@ -318,7 +318,8 @@ std::optional<std::string> find_policy(const std::string& folder) {
                          shared);
     if (exists(own) || in_pyproject) return in_pyproject ? shared : own;
     refuse_misnamed_policy(place);
-    if (exists(place + "/.git") || real_path(place).size() <= 1) return std::nullopt;
+    const std::string real = real_path(place);
+    if (exists(place + "/.git") || real == root_of(real)) return std::nullopt;
   }
 }
 

@@ -16,10 +16,6 @@
 namespace gpuship::slim {
 namespace {
 
-std::string folder_above(const std::string& path) {
-  return normal_path(path + "/..");
-}
-
 std::vector<std::string> records_in(const std::string& folder) {
   std::vector<std::string> records;
   for (const std::string& path : list_names(folder, false)) {
@@ -29,8 +25,8 @@ std::vector<std::string> records_in(const std::string& folder) {
 }
 
 std::optional<std::string> nearest_above(std::string folder, bool (*is_it)(const std::string&)) {
-  while (folder != "/" && !folder.empty()) {
-    folder = folder_above(folder);
+  while (folder != root_of(folder)) {
+    folder = parent_of(folder);
     if (is_it(folder)) return folder;
   }
   return std::nullopt;
@@ -107,8 +103,7 @@ class FileLookUp {
 
 std::string installation_of(const std::string& path) {
   const std::string real = real_path(path);
-  const std::string own =
-      packages_above(real).value_or(is_folder(real) ? real : folder_above(real));
+  const std::string own = packages_above(real).value_or(is_folder(real) ? real : parent_of(real));
   return conda_prefix_above(own).value_or(own);
 }
 
@@ -117,9 +112,9 @@ void revise_records(const std::string& root, bool look_above,
                     const std::function<bool(const std::string&)>& would_be_removed) {
   const FileLookUp look_up(files, would_be_removed);
   for (const std::string& record : find_records(real_path(root), look_above)) {
-    std::string base = folder_above(record);
+    std::string base = parent_of(record);
     for (unsigned level = 0; level < archive::depth_of_file_list(record); ++level)
-      base = folder_above(base);
+      base = parent_of(base);
     const Buffer old = source::read_file(record);
     const auto text = archive::revise_file_list(
         record, old.bytes().text(),

@@ -1,5 +1,7 @@
 import pytest
-from servers import Server, User
+
+pytest.register_assert_rewrite("program")
+from servers import Server, User  # noqa: E402
 
 
 @pytest.fixture

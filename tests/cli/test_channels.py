@@ -6,10 +6,11 @@ import msgpack
 import pytest
 from environments import code
 from packages import conda, saved, zstd
+from program import UNDER_WINE
 from servers import sha256
 from toolchain import ON_ARM
 
-SUBDIR = "linux-aarch64" if ON_ARM else "linux-64"
+SUBDIR = "win-64" if UNDER_WINE else "linux-aarch64" if ON_ARM else "linux-64"
 BUILDS = {
     "ops-1.9-cuda126_0": ("sm_75", {"depends": ["cuda-version >=12.6,<13"]}),
     "ops-1.10.0-cuda126_1": ("sm_80", {"build_number": 1, "depends": ["cuda-version >=12.6,<13"]}),

@@ -12,6 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 from packages import saved, zipped
 from program import ENVIRONMENT, GPUSHIP, ROOT, run
+from servers import TAG
 from toolchain import VENV, library, three_sources
 
 HOSTILE = "a|b`c`<img src=x>[l](u)**@all #1 {0} www.x.org\n::error::x%0A##[y].so"
@@ -109,6 +110,26 @@ def test_one_run_saves_several_formats(commands, tmp_path):
             *commands[0], "--format", name
         ).stdout
     assert run(*commands[0], "--save", tmp_path / "report.pdf").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("ref", "is_released"), [("v{version}", True), ("0123abc", True), ("main", False)]
+)
+def test_the_action_takes_the_wheel_of_its_release_or_builds(ref, is_released, server, tmp_path):
+    version = run("--version").stdout.split()[1]
+    release = f"/owner/gpuship/releases/download/v{version}"
+    program = f"gpuship-{version}.data/scripts/gpuship"
+    server.files[f"{release}/commit.txt"] = b"0123abc\n"
+    server.files[f"{release}/gpuship-{version}-{TAG}.whl"] = zipped(
+        {program: b"#!/bin/sh\necho released"}
+    )
+    for name in ("scripts/action", "scripts/common.sh", "CMakeLists.txt"):
+        saved(tmp_path, name, (ROOT / name).read_bytes())
+    saved(tmp_path, "scripts/run", b"#!/bin/sh\necho built").chmod(0o755)
+    env = ENVIRONMENT | {"PATH": os.defpath, "GITHUB_SERVER_URL": server.url, "INPUT_PATH": "a.whl"}
+    env |= {"ACTION_REPOSITORY": "owner/gpuship", "ACTION_REF": ref.format(version=version)}
+    output = subprocess.check_output(["bash", tmp_path / "scripts/action"], env=env, text=True)
+    assert output == ("released\n" if is_released else "built\n")
 
 
 def test_the_action(commands, tmp_path):

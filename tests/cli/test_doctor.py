@@ -21,7 +21,7 @@ from extensions import (
 from local_machine import loads_nvml, machine
 from manual_inputs import common, module, of_modules
 from packages import saved
-from program import Checked, Doctored, run, run_json
+from program import UNDER_WINE, Checked, Doctored, run, run_json
 from toolchain import shared, tool, unit
 
 NOTHING_ACTIVE = {"VIRTUAL_ENV": "", "CONDA_PREFIX": "", "LD_LIBRARY_PATH": "", "PATH": "/nowhere"}
@@ -31,7 +31,9 @@ def typed(folder, *arguments, **options):
     """In the activated environment, without the installer's name."""
     active = {"VIRTUAL_ENV": str(folder), "PATH": str(folder / "bin")}
     commands = Doctored(*arguments, env=active, **options).commands
-    return [each.removeprefix("python -m pip ") for each in commands]
+    # Windows finds no python.exe on PATH here, and so names the environment's.
+    python = f"{folder}/bin/python" if UNDER_WINE else "python"
+    return [each.removeprefix(f"{python} -m pip ") for each in commands]
 
 
 def test_one_command_covers_all_that_must_change(tmp_path):

@@ -73,6 +73,12 @@ def test_the_engine_makes_no_finding():
     assert {name for name in files_with(r"\bFinding\b") if name.startswith("compat/")} == set()
 
 
+def test_only_base_calls_the_system():
+    headers = r"#include <(windows|unistd|fcntl|dlfcn|spawn|dirent|poll|io|sys/\w+)\.h>|_WIN32"
+    elsewhere = {name for name in files_with(headers) if not re.match(r"base/(linux|windows)/", name)}
+    assert elsewhere == {"base/platform.h"}
+
+
 def test_inputs_are_opened_in_one_folder():
     opening = files_with(r"\b(map_file|list_folder)\(|base/input_stream\.h")
     assert {name.split("/")[0] for name in opening} == {"base", "source"}

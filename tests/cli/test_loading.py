@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from program import OTHERS_DATA, Checked, Doctored, needs_others_data, run_json
 from toolchain import CUDA, HOST, make, shared, source, tool
+from windows import dll
 
 
 def test_a_healthy_environment_has_no_finding(tmp_path):
@@ -103,6 +105,30 @@ def test_a_missing_library_is_certain_only_where_the_system_is_seen(tmp_path):
     other = Checked(tmp_path, "h100")
     assert (other.exit_code, other.verdict) == (1, "none")
     assert "needs cuDNN 7 (libcudnn.so.7), and cuDNN 9 is installed" in other.errors[0]["message"]
+
+
+def test_a_bundled_front_of_cudnn_needs_the_parts_of_its_own_release(tmp_path):
+    text = """#include <dlfcn.h>
+        extern "C" bool cudnnCreate() { return dlopen("libcudnn_ops_infer.so.8", RTLD_NOW); }"""
+    front = shared("libcudnn-463fd6d5.so.8.9.7", text=text)
+    module = extension(front, flags=["-Wl,-rpath,$ORIGIN/../pkg.libs"])
+    files = {"pkg/__init__.py": "from . import _C\n", "pkg/_C.so": module}
+    install(tmp_path, "pkg", files | {f"pkg.libs/{front.name}": front})
+
+    def judged(**env):
+        answer = Doctored(tmp_path, env=env)
+        call = f"import ctypes; exit(ctypes.CDLL('{front}').cudnnCreate() & 1)"
+        works = subprocess.run([sys.executable, "-c", call], env=env, check=False).returncode == 1
+        assert answer.verdict == ("native" if works else "unknown")
+        return answer
+
+    assert "libcudnn_ops_infer.so.8 is missing" in judged().packages["pkg"]["reason"]
+    install(tmp_path, "cudnn", {"nvidia/lib/libcudnn.so.9": c_library("libcudnn.so.9")})
+    assert "needs cuDNN 8" in judged().packages["pkg"]["reason"]
+    part = c_library("libcudnn_ops_infer.so.8")
+    folder = install(tmp_path, "cudnn", {f"nvidia/lib/{part.name}": part}) / SITE / "nvidia/lib"
+    assert judged().commands == [f"export LD_LIBRARY_PATH={folder}"]
+    assert judged(LD_LIBRARY_PATH=str(folder)).codes == []
 
 
 def test_a_library_off_the_path_leaves_it_unknown_unless_its_package_is_required(tmp_path):
@@ -261,13 +287,6 @@ def test_glibc(tag, warned, tmp_path):
     old = Checked(path, "h100", "--glibc", "2.28")
     assert (old.verdict, [each["code"] for each in old.errors]) == ("none", ["system-too-old"])
     assert Checked(path, "h100", "--glibc", "2.34").errors == []
-
-
-def dll(name, text, *inputs):
-    target = "--target=x86_64-pc-windows-msvc"
-    code = make("dll.obj", LLVM / "clang", target, "-c", source("dll.c", text), "-o", "OUT")
-    flags = ["/dll", "/noentry", "/nodefaultlib", "/out:OUT"]
-    return make(name, LLVM / "lld-link", *flags, code, *inputs)
 
 
 @pytest.mark.parametrize("export", ["work", "work @7 NONAME"])

@@ -125,6 +125,14 @@ def test_an_environment_is_shown_by_package(tmp_path):
     assert run_json("size", site / "p")[1]["by"] == "target"
 
 
+def test_fit_drops_unused_libraries_last(tmp_path):
+    total = run_json("size", environment(tmp_path))[1]["total_bytes"]
+    without = run_json("slim", tmp_path, "--dry-run", "--strip-host", "--compress", "zstd:19")[1]
+    for limit, drops in ((total - 1, False), (without["bytes_after"] - 1, True)):
+        exit_code, report = run_json("size", tmp_path, "--fit", limit)
+        assert (exit_code, "--drop" in report["fit"]["command"]) == (0, drops)
+
+
 @pytest.fixture
 def wide(tmp_path):
     return wheel(tmp_path, {"a.so": noisy("a", "sm_75 sm_80 sm_90 sm_100 sm_120 compute_120")})

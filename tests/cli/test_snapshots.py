@@ -101,5 +101,5 @@ def test_output_is_that_of_the_snapshot(name, folder, user):
 
 
 def test_every_command_has_a_snapshot():
-    listed = run("--help").stdout.partition("Subcommands:\n")[2].partition("\n\n")[0]
+    listed = run("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
     assert sorted(line.split()[0] for line in listed.splitlines()) == sorted(COMMANDS)

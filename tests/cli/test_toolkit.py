@@ -15,6 +15,7 @@ from program import (
     GPUSHIP,
     OTHERS_DATA,
     ROOT,
+    UNDER_WINE,
     Checked,
     needs_others_data,
     run,
@@ -47,6 +48,8 @@ class Tool:
         self.out, self.cache, self.address = folder / "out", folder / "cache", mirror.folder
 
     def flags(self, *arguments):
+        if UNDER_WINE and not {"--platform", "--lock"} & set(arguments):
+            arguments += ("--platform", "linux-64")
         return [*arguments, "--mirror", self.address, "--cache", self.cache, "-o", self.out]
 
     def make(self, *arguments):

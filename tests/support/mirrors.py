@@ -108,8 +108,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def self_signed(folder, name="IP:127.0.0.1"):
-    """A certificate for `serving`, with its key beside it."""
+def self_signed(folder, name="IP:127.0.0.1,DNS:127.0.0.1"):
+    """A certificate for `serving`, with its key beside it. Windows reads only its DNS names."""
     folder.mkdir(parents=True, exist_ok=True)
     command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     command += ["-nodes", "-subj", "/CN=mirror", "-addext", f"subjectAltName={name}"]

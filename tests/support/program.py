@@ -60,15 +60,29 @@ def is_same_everywhere(command, arguments, options):
     return command in reads and not writes and not options.get("env") and "stdin" not in options
 
 
+def as_on_linux(value, key=""):
+    """Without Wine's drive for /, and with each command quoted for a POSIX shell."""
+    if isinstance(value, dict):
+        return {key: as_on_linux(each, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [as_on_linux(each, key) for each in value]
+    if not UNDER_WINE or not isinstance(value, str):
+        return value
+    if key in ("command", "commands"):
+        value = re.sub(r"'([\w,./@:=+-]+)'", r"\1", value.removeprefix("& ").replace("\\", "/"))
+    return value.replace("Z:/", "/")
+
+
 def run_json(command, *arguments, validate=True, **options):
     done = run(command, "--json", *arguments, **options)
     assert done.stdout, done.stderr
     document = json.loads(done.stdout)
     if UNDER_WINE and is_same_everywhere(command, arguments, options):
         on_linux = run(command, "--json", *arguments, program=NATIVE, **options)
-        # Z: is Wine's drive for /.
-        assert json.loads(done.stdout.replace("Z:/", "/")) == json.loads(on_linux.stdout)
-        assert done.returncode == on_linux.returncode
+        assert (done.returncode, as_on_linux(document)) == (
+            on_linux.returncode,
+            json.loads(on_linux.stdout),
+        )
     if validate:
         jsonschema.Draft202012Validator(
             {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{command}"}
@@ -105,7 +119,7 @@ class Doctored(Checked):
             env or {}
         )
         self.take(*run_json("doctor", *arguments, "--gpu", gpus, env=own, **options))
-        self.commands = self.document["commands"]
+        self.commands = as_on_linux(self.document["commands"], "commands")
         self.packages = {each["name"]: each for each in self.result["packages"]}
 
 

@@ -17,11 +17,11 @@ from urllib.parse import quote, unquote, urlsplit
 import seeds
 from environments import code, distribution
 from packages import zipped
-from program import ENVIRONMENT, Checked, run, run_json
+from program import ENVIRONMENT, UNDER_WINE, Checked, run, run_json
 from toolchain import ON_ARM
 
 CPU = "aarch64" if ON_ARM else "x86_64"
-TAG = f"py3-none-manylinux_2_28_{CPU}"
+TAG = "py3-none-win_amd64" if UNDER_WINE else f"py3-none-manylinux_2_28_{CPU}"
 SETTINGS = re.compile(
     r"PIP_|UV_|CONDA|DOCKER_|REGISTRY_|XDG_|GPUSHIP_|NETRC|VIRTUAL_ENV|.*_CA_BUNDLE"
 )

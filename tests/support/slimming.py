@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from program import files, run, run_json
+from program import UNDER_WINE, files, run, run_json
 from toolchain import CUOBJDUMP, source
 
 # Stands in for both runtimes, and prints each container that a file registers as it is loaded.
@@ -56,6 +56,8 @@ def quiet(*command):
 
 def registered(path, program=False):
     code = f"import ctypes; ctypes.CDLL({str(path)!r})"
+    if UNDER_WINE:
+        path.chmod(0o755)  # Windows knows no such mode, and so passes none on
     return sorted(quiet(*([path] if program else [sys.executable, "-c", code])).splitlines())
 
 

@@ -153,7 +153,8 @@ std::string json(const Answer& answer) {
 // A home folder has its user's name.
 std::string without_home(std::string text) {
   const std::string home = normal_path(home_folder().value_or("/"));
-  for (const std::string& folder : {home, real_path(home)}) {
+  for (const std::string& folder :
+       {home, real_path(home), native_path(home), native_path(real_path(home))}) {
     if (folder.size() < 2) continue;
     for (std::size_t at = text.find(folder); at != std::string::npos;
          at = text.find(folder, at + 1)) {

@@ -61,12 +61,15 @@ class SpareFinder {
           (file.windows || name.starts_with("lib")))
         copies[{numbered_name(name).stem, file.host}].push_back(&file);
     }
+    const auto linked_as = [](const Loadable* file) {
+      return file->windows ? base_name(file->path) : file->soname;
+    };
     for (auto& [name, files] : copies) {
       const Loadable* first = *std::ranges::max_element(
-          files, {}, [&](const Loadable* file) { return users[file->soname]; });
+          files, {}, [&](const Loadable* file) { return users[linked_as(file)]; });
       for (const Loadable* file : files) {
         if (NestedPath(file->path).parent() != NestedPath(first->path).parent() ||
-            numbered_name(file->soname).major != numbered_name(first->soname).major)
+            numbered_name(linked_as(file)).major != numbered_name(linked_as(first)).major)
           add(Spare::Kind::second_cuda, file->path, first->path);
       }
     }
