@@ -1,6 +1,7 @@
 #include "base/source_text.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -72,6 +73,9 @@ std::string powershell_string(std::string_view text) {
 std::string powershell_word(std::string_view text) {
   // PowerShell would split "-a.b" in two.
   if (is_made_of(text, text.starts_with('-') ? "_-=" : "_-+=/\\.:")) return std::string(text);
+  // It passes a list of names on as it is written, and might take anything else for numbers.
+  static const RE2 names(R"([a-z]\w*(,[a-z]\w*)+)");
+  if (RE2::FullMatch(text, names)) return std::string(text);
   std::string quoted(text);
   // It takes the typographic ones for quotes too.
   for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})

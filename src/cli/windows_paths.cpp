@@ -23,8 +23,9 @@ bool takes_path(const Flag& flag) {
 
 // A pattern that matches nothing stays, as in a shell. It may be a requirement such as torch==2.*.
 std::vector<std::string> paths_meant_by(const std::string& word) {
+  if (contains(word, "://")) return {word};
   const std::string path = with_slashes(word);
-  const bool is_pattern = path.find_first_of("*?") != std::string::npos && !contains(path, "://");
+  const bool is_pattern = path.find_first_of("*?") != std::string::npos;
   const std::vector<std::string> found =
       is_pattern ? expand_wildcards(path) : std::vector<std::string>();
   return found.empty() ? std::vector{path} : found;

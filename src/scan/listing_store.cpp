@@ -127,8 +127,7 @@ Contents ListingStore::scan_and_keep(const RemoteFile& file, Origin origin, Down
                                      archive::ZipLookahead* lookahead) {
   std::vector<std::pair<std::string, Contents>> listings;
   const auto scan_with = [&](const Options& options) {
-    scans_.acquire();
-    const std::shared_ptr<void> turn(nullptr, [&](void* /*none*/) { scans_.release(); });
+    const std::scoped_lock turn(scans_);
     Budget budget(options.limits, download.bytes.bytes().size());
     Contents contents =
         for_keeping(descend(file.name, origin, download.bytes, options, *options.names,

@@ -4,10 +4,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <semaphore>
 #include <stdexcept>
 #include <string>
 
+#include "base/semaphore.h"
 #include "scan/descend.h"
 #include "source/cache.h"
 
@@ -57,7 +57,7 @@ class ListingStore {
   ThreadPool& pool_;
   Progress& progress_;
   Workspace workspace_;
-  std::counting_semaphore<> scans_;
+  Semaphore scans_;
   std::mutex mutex_;
   std::optional<std::uint64_t> allowance_;
   std::map<std::string, std::optional<std::string>> identities_;  // by place

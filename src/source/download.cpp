@@ -139,6 +139,9 @@ class Exchange {
                                        CURLE_SSL_CACERT_BADFILE};
     reply_.outcome = std::ranges::count(kPermanent, code) > 0 ? Outcome::refused : Outcome::broken;
     reply_.cause = detail.front() != '\0' ? detail.data() : curl.easy_strerror(code);
+    // Windows words this as CERT_TRUST_IS_UNTRUSTED_ROOT, or the like.
+    if (code == CURLE_PEER_FAILED_VERIFICATION && kOnWindows)
+      reply_.cause = "its certificate is refused; " + reply_.cause;
     if (code == CURLE_OK) reply_.cause = "the reply ends within its headers";
     return reply_;
   }

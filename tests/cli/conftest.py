@@ -1,7 +1,5 @@
 import pytest
-
-pytest.register_assert_rewrite("program")
-from servers import Server, User  # noqa: E402
+from servers import Server, User
 
 
 @pytest.fixture

@@ -6,9 +6,10 @@ import zipfile
 
 import pytest
 from chips import DRIFTED, LANES, LIBRARY, MENDED, OLDER, Compared, archive, header, member, wood
-from program import run
+from program import NO_ABI, not_under_wine, run
 from toolchain import OTHER_CXX, make, source
 
+pytestmark = not_under_wine(NO_ABI)
 DRIFT = [("enum-drift", "error")]
 DOUBT = [("enum-drift", "warning")]
 

@@ -21,9 +21,10 @@ from chips import (
     member,
     wood,
 )
-from program import not_emulated, run
+from program import NO_ABI, not_emulated, not_under_wine, run
 from toolchain import CUDA, make, source, unit
 
+pytestmark = not_under_wine(NO_ABI)
 DRIFT = [("enum-drift", "error")]
 builds_for_the_host = not_emulated("these tools make code for another CPU than the program's")
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 from environments import code
 from packages import saved, zipped
-from program import ROOT, SAMPLE
+from program import ROOT, SAMPLE, skip_under_wine
 from servers import CPU, TAG, free_port, listening, release, sha256
 from toolchain import make, unit
 
@@ -122,6 +122,7 @@ def test_python_and_platform_pick_the_wheel(user, server, flags, tag):
         "pp311-pypy311_pp73-manylinux_2_28_x86_64",
     ]:
         server.publish(*release("ops", "1.0", tag=each))
+    skip_under_wine("the GPU's CPU picks among wheels for Windows", "gh200" in flags)
     checked = user.check("ops==1.0", "--index-url", server.index, *flags.split(), gpus=None)
     assert checked.result["artifact"] == f"ops-1.0-{tag}.whl"
 
@@ -130,7 +131,7 @@ def test_the_active_python_is_preferred_and_another_will_do(user, server):
     saved(user.home, "env/pyvenv.cfg", b"home = /usr/bin\n")
     (user.home / "env/lib/python3.11/site-packages").mkdir(parents=True)
     for version, python in (("1.0", "cp311"), ("1.0", "cp312"), ("0.9", "cp39")):
-        server.publish(*release("ops", version, tag=f"{python}-{python}-{LINUX}"))
+        server.publish(*release("ops", version, tag=TAG.replace("py3-none", f"{python}-{python}")))
     server.publish(*release("ops", "1.1"), requires_python=">=3.12")
     assert "1.0-cp311" in taken(user, server, "ops>0", VIRTUAL_ENV="env")
     assert "0.9-cp39" in taken(user, server, "ops==0.9", VIRTUAL_ENV="env")
@@ -141,7 +142,10 @@ def test_the_active_python_is_preferred_and_another_will_do(user, server):
     ("arguments", "cause"),
     [
         ("ops==3", "ops has no release ==3; it has 2.0 and 1.0"),
-        ("ops==1.0 --python 3.9", "only for Python 3.12, and not for Python 3.9 on linux"),
+        (
+            "ops==1.0 --python 3.9 --platform linux-64",
+            "only for Python 3.12, and not for Python 3.9 on linux",
+        ),
         ("ops==1.0 --platform win-64", f"ops 1.0 is only for {LINUX}"),
         ("ops==2.0", "ops 2.0 is published only as source"),
         ("nothing==1", "there is no nothing at http://127.0.0.1"),

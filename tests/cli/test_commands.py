@@ -10,7 +10,18 @@ import subprocess
 
 import pytest
 from packages import saved, tarred, zipped
-from program import ENVIRONMENT, GPUSHIP, ROOT, SAMPLE, Checked, images, run, run_json, targets
+from program import (
+    ENVIRONMENT,
+    GPUSHIP,
+    ROOT,
+    SAMPLE,
+    UNDER_WINE,
+    Checked,
+    images,
+    run,
+    run_json,
+    targets,
+)
 from toolchain import CUOBJDUMP, cubin, fatbin, library, ptx, three_sources, unit
 
 CATALOG = """[[capability]]
@@ -150,7 +161,10 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
     os.close(reader)
     done = subprocess.run([GPUSHIP, "gpus"], stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
+    assert (done.returncode, done.stderr) == (
+        128 + signal.SIGPIPE if UNDER_WINE else -signal.SIGPIPE,
+        b"",
+    )
     with open("/dev/full", "w") as full:
         done = subprocess.run([GPUSHIP, "gpus"], stdout=full, stderr=subprocess.PIPE, check=False)
     assert (done.returncode, b"No space left" in done.stderr) == (2, True)

@@ -9,7 +9,7 @@ import os
 import manual
 import pytest
 from manual_inputs import provide
-from program import EMULATED, ROOT
+from program import EMULATED, NO_ABI, POWERSHELL, ROOT, skip_under_wine
 from toolchain import ON_ARM
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -30,6 +30,12 @@ def each_of(pages):
 def test_the_output_is_real(page, tmp_path):
     if EMULATED and page.name == "abi.md":
         pytest.skip("under qemu, the probe's library is for another CPU than the page shows")
+    skip_under_wine(NO_ABI, page.name == "abi.md")
+    skip_under_wine(POWERSHELL, page.name in ("README.md", "doctor.md", "plan.md"))
+    skip_under_wine(
+        "the default platform is not the page's",
+        page.name in ("audit-an-index.md", "find.md", "remote.md"),
+    )
     shown = page.read_text()
     files = [line for block in manual.blocks(shown) if block.file for line in block.lines]
     provide(commands_of(page) + files, tmp_path)

@@ -21,7 +21,16 @@ from extensions import (
 from local_machine import loads_nvml, machine
 from manual_inputs import common, module, of_modules
 from packages import saved
-from program import UNDER_WINE, Checked, Doctored, run, run_json
+from program import (
+    UNDER_WINE,
+    Checked,
+    Doctored,
+    as_on_linux,
+    needs_ld_so,
+    needs_posix_shell,
+    run,
+    run_json,
+)
 from toolchain import shared, tool, unit
 
 NOTHING_ACTIVE = {"VIRTUAL_ENV": "", "CONDA_PREFIX": "", "LD_LIBRARY_PATH": "", "PATH": "/nowhere"}
@@ -40,7 +49,9 @@ def test_one_command_covers_all_that_must_change(tmp_path):
     assert typed(mismatched(tmp_path)) == ["install --upgrade torchaudio torchvision torch==2.14.0"]
     text = run("doctor", tmp_path, "--gpu", "h100", "--driver", "580").stdout.splitlines()
     assert text[0] == f"{tmp_path} on H100 (9.0), driver 580: will run only in part"
-    assert text[-1].startswith(f"  {tmp_path}/bin/python -m pip install --upgrade torchaudio")
+    assert as_on_linux(text[-1], "command").startswith(
+        f"  {tmp_path}/bin/python -m pip install --upgrade torchaudio"
+    )
     assert len(text) <= 30
 
 
@@ -51,8 +62,9 @@ def test_a_bare_folder_has_no_python_to_name(tmp_path):
 
 def test_uv(tmp_path):
     virtual_environment(mismatched(tmp_path), "home = /usr/bin\r\nUV = 0.9\r\n")
+    named = f"--python {tmp_path}/bin/python " if UNDER_WINE else ""
     assert typed(tmp_path) == [
-        "uv pip install --upgrade-package torchaudio --upgrade-package torchvision"
+        f"uv pip install {named}--upgrade-package torchaudio --upgrade-package torchvision"
         " torchaudio torchvision torch==2.14.0"
     ]
 
@@ -148,7 +160,7 @@ def test_a_framework_for_the_cpu_among_the_libraries_that_another_left(tmp_path)
 def test_packages_on_python_path(tmp_path):
     install_extension(virtual_environment(tmp_path / "env"), "vision", extension(c10()))
     assert Doctored(tmp_path / "env").codes == ["missing-library"]
-    path = f"{tmp_path}:{install_torch(tmp_path / 'other') / SITE}"
+    path = f"{tmp_path}{';' if UNDER_WINE else ':'}{install_torch(tmp_path / 'other') / SITE}"
     assert Doctored(tmp_path / "env", env={"PYTHONPATH": path}).codes == []
 
 
@@ -166,6 +178,7 @@ def test_conda(tmp_path):
     ]
 
 
+@needs_posix_shell
 def test_names_stay_text(tmp_path):
     folder = mismatched(tmp_path / "it's $(here)")
     install_extension(folder, "x", built_for_older_torch())
@@ -182,7 +195,7 @@ def test_markdown_masks_the_home_folder(tmp_path):
     flags = ["--gpu", "h100", "--format", "markdown", "--all"]
     text = run("doctor", mismatched(home / "env"), *flags, env=env).stdout
     assert "some" not in text.replace("something", "")
-    assert "\n    ~/env/bin/python -m pip install --upgrade" in text
+    assert "\n    ~/env/bin/python -m pip install --upgrade" in as_on_linux(text, "command")
 
 
 def test_which_environment(tmp_path):
@@ -197,7 +210,8 @@ def test_which_environment(tmp_path):
     for name in (".venv", "on-path", "active"):
         virtual_environment(tmp_path / name)
     assert found() == ".venv"
-    assert found(PATH=str(tmp_path / "on-path/bin")) == str(tmp_path / "on-path")
+    if not UNDER_WINE:  # tests/windows has a python.exe
+        assert found(PATH=str(tmp_path / "on-path/bin")) == str(tmp_path / "on-path")
     assert found(VIRTUAL_ENV=str(tmp_path / "active")) == str(tmp_path / "active")
     assert Doctored(tmp_path / "active/bin/python").document["machine"]["kind"] == "venv"
     assert run("doctor", tmp_path / "typo", "--gpu", "h100").returncode == 2
@@ -226,6 +240,7 @@ def test_without_a_gpu_it_still_says_what_does_not_load_and_never_passes(tmp_pat
     assert (code, document["results"], len(document["commands"])) == (1, [], 1)
 
 
+@needs_ld_so
 @loads_nvml
 @pytest.mark.parametrize(
     ("name", "hides"),

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from mirrors import Mirror, self_signed, serving
-from program import run
+from program import UNDER_WINE, run, skip_under_wine
 
 NOISE = random.Random(1).randbytes(800_000)
 SETTINGS = ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"]
@@ -43,6 +43,7 @@ def fetch(tmp_path):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_https_trusts_the_users_certificates_and_resumes(fetch, folder, certificate, setting):
+    skip_under_wine("no folder of certificates is read", setting == "SSL_CERT_DIR")
     subprocess.run(["openssl", "rehash", certificate.parent], check=True)
     place = certificate.parent if setting == "SSL_CERT_DIR" else certificate
     with serving(folder, ["drop", "busy", "drop"], certificate=certificate) as server:
@@ -54,11 +55,12 @@ def test_a_certificate_that_is_not_trusted_is_refused_at_once(fetch, folder, cer
     other = self_signed(tmp_path / "other", "DNS:other.example")
     with serving(folder, certificate=certificate) as one, serving(folder, certificate=other) as two:
         refusals = [
-            fetch(one.url),
             fetch(one.url, CURL_CA_BUNDLE=other, SSL_CERT_FILE=certificate),
             fetch(one.url, SSL_CERT_FILE=tmp_path / "absent.pem"),
             fetch(two.url, SSL_CERT_FILE=other),
         ]
+        if not UNDER_WINE:  # Wine verifies nothing by itself, where Windows does
+            refusals.append(fetch(one.url))
     assert all("certificate" in each and "attempts" not in each for each in refusals), refusals
     assert one.requests == two.requests == []
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from environments import EVERYWHERE, code, conda_install, install, torch_like, wheel
 from packages import saved, tarred
-from program import Checked, run
+from program import ODD_NAME, Checked, not_under_wine, run
 from toolchain import library, make, shared, source, unit
 
 BUILD_FLAGS = ("gencode", "CMAKE", "ARCH_LIST")
@@ -209,6 +209,7 @@ def test_a_saved_listing_gives_the_same_answer(tmp_path):
     assert run("check", "-", *arguments, input=listing, cwd=tmp_path).stdout == direct
 
 
+@not_under_wine(ODD_NAME)
 def test_the_page_of_an_environment_leads_with_its_worst_package(tmp_path):
     install(torch_like(tmp_path / "env"), "a<b>", {"old/_C.so": code("_C.so", "sm_80")})
     page = run("check", tmp_path / "env", "--gpu", "h100", "--format", "html").stdout

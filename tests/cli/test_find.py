@@ -17,7 +17,7 @@ from extensions import (
 )
 from mirrors import self_signed
 from packages import saved
-from program import ENVIRONMENT
+from program import ENVIRONMENT, UNDER_WINE, as_on_linux, not_under_wine
 from servers import TAG, release, sha256
 from toolchain import shared, unit
 
@@ -63,12 +63,12 @@ def test_the_driver_counts(user, index):
 def test_it_says_what_it_skipped_and_what_it_may_download(user, index):
     index.publish(*release("ops", "5.0"), yanked="wrong sums")
     index.publish(*release("ops", "6.0rc1"))
-    index.publish(*release("ops", "7.0", tag="cp312-cp312-win_amd64"))
+    index.publish(*release("ops", "7.0", tag="cp312-cp312-macosx_11_0_arm64"))
     index.publish("ops-8.0.tar.gz", b"")
     done = user.run("find", "ops", "--gpu=t4", "--index-url", index.index)
     for line in (
         "8.0 (published only as source)",
-        "7.0 (not for linux-",
+        "7.0 (not for win-64" if UNDER_WINE else "7.0 (not for linux-",
         "6.0rc1 (a pre-release",
         "5.0 (yanked: wrong sums)",
     ):
@@ -102,6 +102,7 @@ def test_what_cannot_be_judged_is_never_the_answer(user, server):
     assert (exit_code, document["best"]) == (1, None) and "runs" not in outcomes(document).values()
 
 
+@not_under_wine("the pip of Linux takes no wheel for Windows")
 @pytest.mark.parametrize("gpus", ["t4", "b200"])
 def test_pip_installs_what_the_command_names(user, server, other, gpus):
     server.publish(*release("ops", "2.0", "sm_100"))
@@ -199,7 +200,7 @@ def test_with_a_prefix_the_symbols_decide(user, server, environment, gpus):
     exit_code, document = find(user, server, "vision", "--prefix=env", *gpus)
     assert (exit_code, outcomes(document)) == (0, {"2.0": "fails", "1.0": "runs"})
     assert document["candidates"][0]["findings"][0]["code"] == "undefined-symbol"
-    assert document["commands"] == [
+    assert as_on_linux(document)["commands"] == [
         f"env/bin/python -m pip install vision==1.0 --index-url {server.index}"
     ]
 
@@ -246,7 +247,8 @@ def test_one_for_another_patch_release_is_the_last_resort(user, server, environm
 def doctor(user, server, gpus):
     code, document = user.json("doctor", "env", "--gpu", gpus, "--find", PIP_INDEX_URL=server.index)
     return code, [
-        each.removeprefix("env/bin/python -m pip install ") for each in document["commands"]
+        each.removeprefix("env/bin/python -m pip install ")
+        for each in as_on_linux(document)["commands"]
     ]
 
 

@@ -4,12 +4,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import ENVIRONMENT, GPUSHIP, ROOT, not_emulated
+from program import EMULATED, ENVIRONMENT, GPUSHIP, ROOT, UNDER_WINE
 
 FOUND = sorted((ROOT / "tests/fuzz/found").glob("*/*"))
 
 
-@not_emulated("the fuzz targets are not built")
+@pytest.mark.skipif(EMULATED or UNDER_WINE, reason="the fuzz targets are not cross-built")
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_find_stays_fixed(path):
     done = subprocess.run(

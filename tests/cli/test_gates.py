@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from hip import hip
 from packages import conda, saved, zipped
-from program import Checked, run, run_json
+from program import ODD_NAME, Checked, run, run_json, skip_under_wine
 from toolchain import library, shared, three_sources, unit
 
 FULL = "sm_75 sm_80 sm_90 sm_100 sm_120"
@@ -185,6 +185,7 @@ def test_an_accepted_need_for_a_newer_rocm_cannot_grow(tmp_path):
 
 @pytest.mark.parametrize("name", [b"lib\xff\xfe.so", b"lib\\x.so", b"lib\x1b.so", b" lib.so"])
 def test_accepting_a_file_with_an_odd_name(name, tmp_path):
+    skip_under_wine(ODD_NAME, b"\x1b" in name)
     saved(tmp_path, "in/" + os.fsdecode(name), library(*three_sources()).read_bytes())
     policy(tmp_path, 'gpus = ["h100"]\n')
     assert exit_code("check", "in", "--accept", "Known") == 0
@@ -195,6 +196,7 @@ def test_accepting_a_file_with_an_odd_name(name, tmp_path):
     "name", [".gpuship.toml", "GPUship.toml", "gpuship.toml.txt", "gpuship.yml"]
 )
 def test_a_misnamed_policy_is_not_passed_over(name, tmp_path):
+    skip_under_wine("that is the policy's name", name.lower() == "gpuship.toml")
     path = library(*three_sources())
     saved(tmp_path, name, b'gpus = ["h100"]\n')
     done = run("check", path)

@@ -5,6 +5,7 @@ import base64
 import pytest
 from mirrors import self_signed
 from packages import saved
+from program import UNDER_WINE, skip_under_wine
 from servers import Server, release
 
 SECRET = "s3cr@t/word"
@@ -19,6 +20,10 @@ def lock(server):
 
 def with_login(url, password=ENCODED):
     return url.replace("://", f"://ann:{password}@")
+
+
+def as_named_here(path):
+    return path.replace(".pip/", "pip/").replace("pip.conf", "pip.ini") if UNDER_WINE else path
 
 
 @pytest.mark.parametrize(
@@ -46,7 +51,7 @@ def with_login(url, password=ENCODED):
 )
 def test_an_index_from_a_file(user, server, other, path, text):
     server.publish(*release("ops", "1.0"))
-    saved(user.home, path, text.format(url=server.index, empty=other.index).encode())
+    saved(user.home, as_named_here(path), text.format(url=server.index, empty=other.index).encode())
     assert user.check("ops==1.0", **WITH_FILES).verdict == "native"
 
 
@@ -74,8 +79,8 @@ def test_pip_takes_the_best_of_all_indexes_and_uv_the_first_that_has_the_name(us
 
 
 def test_settings_that_pip_would_refuse_are_not_passed_over(user, server):
-    saved(user.home, ".pip/pip.conf", f"index-url = {server.index}".encode())
-    assert "pip.conf: a line is no KEY = VALUE" in user.refusal("ops==1", **WITH_FILES)
+    path = saved(user.home, as_named_here(".pip/pip.conf"), f"index-url = {server.index}".encode())
+    assert f"{path.name}: a line is no KEY = VALUE" in user.refusal("ops==1", **WITH_FILES)
 
 
 def test_no_index_is_heeded(user, server):
@@ -166,5 +171,6 @@ def test_certificates(user, other, tmp_path, name):
 def test_a_proxy(user, server, other, name):
     server.publish(*release("ops", "1.0"))
     env = {"http_proxy": "", "no_proxy": "", "NO_PROXY": "", name: server.url}
+    skip_under_wine("that is the same variable as http_proxy", name == "HTTP_PROXY")
     assert user.check("ops==1.0", "--index-url", other.index, **env).verdict == "native"
     assert other.requests == [] and server.requests[0].headers["host"] == other.address

@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import ENVIRONMENT, GPUSHIP, ROOT, not_emulated, run
+from program import EMULATED, ENVIRONMENT, GPUSHIP, ROOT, UNDER_WINE, run
 from toolchain import CUDA, NVCC, kernel
 
-pytestmark = not_emulated("CMake cannot start the installed program")
+pytestmark = pytest.mark.skipif(EMULATED or UNDER_WINE, reason="CMake cannot start this program")
 
 
 def output_of(*command, **options):

@@ -75,8 +75,15 @@ def test_the_engine_makes_no_finding():
 
 def test_only_base_calls_the_system():
     headers = r"#include <(windows|unistd|fcntl|dlfcn|spawn|dirent|poll|io|sys/\w+)\.h>|_WIN32"
-    elsewhere = {name for name in files_with(headers) if not re.match(r"base/(linux|windows)/", name)}
+    elsewhere = {
+        name for name in files_with(headers) if not re.match(r"base/(linux|windows)/", name)
+    }
     assert elsewhere == {"base/platform.h"}
+
+
+def test_no_thread_waits_on_an_atomic():
+    """GCC 12's library loses wake-ups there, so that a run hangs now and then."""
+    assert files_with(r"#include <(semaphore|latch|barrier)>") == set()
 
 
 def test_inputs_are_opened_in_one_folder():

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from link_cases import archive, compare, image, real_link, relocatable
 from packages import saved, zipped
-from program import run, run_json
+from program import ODD_NAME, needs_links, not_under_wine, run, run_json
 from toolchain import CUDA, NVCC, library, make, source, tool, unit
 
 CALLS = """__device__ int work(int);
@@ -216,6 +216,7 @@ def test_a_target_that_nvlink_may_not_have_is_unknown(tmp_path):
     assert Linked(portable, "--arch=88", "--nvlink=12.9").verdicts == {"sm_88": "fails"}
 
 
+@needs_links
 def test_a_dangling_link_among_the_inputs_is_reported(tmp_path):
     shutil.copy(rdc("work", "sm_90", WORK), tmp_path)
     (tmp_path / "libgone.a").symlink_to("nowhere")
@@ -338,6 +339,7 @@ def test_with_objects_the_guard_covers_only_what_they_use(tmp_path):
     assert "sm_80" in Linked(caller("sm_90"), both, *flags).document["guard"]["targets"]
 
 
+@not_under_wine(ODD_NAME)
 def test_the_guard_neither_replaces_an_input_nor_takes_code_from_its_name(tmp_path):
     odd = shutil.copy(vendor(), tmp_path / "lib1\n#error x\\")
     assert run("link", odd, "--emit-guard", odd).returncode == 2

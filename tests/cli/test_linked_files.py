@@ -10,7 +10,7 @@ import pytest
 from container_images import docker_save
 from environments import EVERYWHERE, code, conda_install, distribution, install
 from packages import saved, tarred
-from program import Checked, files, run, run_json
+from program import NO_LINKS, Checked, files, run, run_json, skip_under_wine
 from toolchain import library, shared, unit
 
 SITE = "lib/python3.12/site-packages"
@@ -104,6 +104,7 @@ def test_an_extension_that_is_a_link_is_required(form, tmp_path):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_library_that_is_needed_by_a_links_name_is_required(form, tmp_path):
+    skip_under_wine(NO_LINKS, form == "folder")
     root = tmp_path / "env"
     user = code("_C.so", EVERYWHERE, shared("libapi.so", unit("k", "sm_80")))
     saved(root, "p/__init__.py", b"from . import _C\n")
@@ -118,6 +119,7 @@ def test_a_library_that_is_needed_by_a_links_name_is_required(form, tmp_path):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_usual_links_of_a_library_add_no_file(form, tmp_path):
+    skip_under_wine(NO_LINKS, form == "folder")
     root = conda_install(tmp_path / "env", "x", {"lib/libx.so.1.2": code("libx.so.1")})
     conda_install(root, "x-dev", {"lib/libx.so": ""})
     (root / "lib/libx.so").unlink()

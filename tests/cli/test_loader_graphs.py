@@ -8,7 +8,7 @@ import sys
 import pytest
 from environments import install
 from packages import saved
-from program import Doctored
+from program import Doctored, needs_ld_so
 from toolchain import make, source
 
 FOLDERS = ("a", "b", "c")
@@ -74,6 +74,7 @@ def lay_out(seed, folder):
     return folder / "env/lib/python3.12/site-packages/pkg/ext.so", ":".join(path)
 
 
+@needs_ld_so
 @pytest.mark.parametrize("first", [0, 30])
 def test_it_fails_where_dlopen_does(first, tmp_path):
     seen = set()

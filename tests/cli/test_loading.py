@@ -24,7 +24,7 @@ from hip import LLVM
 from packages import saved, tarred, zipped
 from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
-from program import OTHERS_DATA, Checked, Doctored, needs_others_data, run_json
+from program import OTHERS_DATA, Checked, Doctored, needs_ld_so, needs_others_data, run_json
 from toolchain import CUDA, HOST, make, shared, source, tool
 from windows import dll
 
@@ -107,6 +107,7 @@ def test_a_missing_library_is_certain_only_where_the_system_is_seen(tmp_path):
     assert "needs cuDNN 7 (libcudnn.so.7), and cuDNN 9 is installed" in other.errors[0]["message"]
 
 
+@needs_ld_so
 def test_a_bundled_front_of_cudnn_needs_the_parts_of_its_own_release(tmp_path):
     text = """#include <dlfcn.h>
         extern "C" bool cudnnCreate() { return dlopen("libcudnn_ops_infer.so.8", RTLD_NOW); }"""
@@ -131,6 +132,7 @@ def test_a_bundled_front_of_cudnn_needs_the_parts_of_its_own_release(tmp_path):
     assert judged(LD_LIBRARY_PATH=str(folder)).codes == []
 
 
+@needs_ld_so
 def test_a_library_off_the_path_leaves_it_unknown_unless_its_package_is_required(tmp_path):
     library = c_library("libcudnn.so.7")
     install(tmp_path, "cudnn", {"nvidia/lib/libcudnn.so.7": library})
@@ -196,6 +198,7 @@ def test_one_of_several_versions_is_enough(tmp_path):
     assert Doctored(install(tmp_path, "pkg", files)).codes == ["no-gpu-code"]
 
 
+@needs_ld_so
 def test_torch_loads_its_own_libraries_before_the_library_path_has_a_say(tmp_path):
     install_torch(tmp_path / "env")
     saved(tmp_path, "old/libnccl.so.2", c_library("libnccl.so.2", "ncclGetVersion").read_bytes())

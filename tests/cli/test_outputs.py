@@ -10,7 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from packages import saved
-from program import ENVIRONMENT, GPUSHIP, SAMPLE, run, run_json
+from program import (
+    ENVIRONMENT,
+    GPUSHIP,
+    SAMPLE,
+    needs_links,
+    needs_modes,
+    not_under_wine,
+    run,
+    run_json,
+    skip_under_wine,
+)
 from slimming import held
 from toolchain import library, three_sources, unit
 
@@ -66,6 +76,7 @@ def shell(script, folder):
     ],
 )
 def test_no_output_replaces_an_input(command, place):
+    skip_under_wine("only cmd can redirect a file, as in tests/windows", "<" in command)
     before = snapshot(place)
     done = shell(f"gpuship {command}", place)
     assert (done.returncode, done.stdout, snapshot(place)) == (2, "", before)
@@ -95,6 +106,7 @@ WRITERS = {
 }
 
 
+@needs_links
 @pytest.mark.parametrize(("command", "mark"), WRITERS.values(), ids=WRITERS)
 def test_links_pipes_and_devices_are_written_through(command, mark, place):
     def write(name):
@@ -126,6 +138,7 @@ def test_links_pipes_and_devices_are_written_through(command, mark, place):
     assert stat.S_ISCHR((place / "device.txt").stat().st_mode)
 
 
+@not_under_wine("there are no FIFOs")
 def test_a_fifo_with_nobody_at_the_other_end_does_not_hang(place):
     os.mkfifo(place / "pipe")
     os.mkfifo(place / "silent")
@@ -136,6 +149,7 @@ def test_a_fifo_with_nobody_at_the_other_end_does_not_hang(place):
     assert (reading.result().returncode, "is empty" in reading.result().stderr) == (2, True)
 
 
+@needs_modes
 def test_a_replaced_file_keeps_its_mode_attributes_and_other_names(place):
     report, other = saved(place, "report.txt", b"old"), place / "other.txt"
     report.chmod(0o640)
@@ -184,6 +198,7 @@ def test_reports_are_saved_when_nothing_reads_standard_output(place):
     ],
 )
 def test_piped_inputs(script, expected, place):
+    skip_under_wine("there is no /dev/fd", "<(" in script or "/dev/" in script)
     done = shell(script, place)
     assert (done.returncode != 2, expected in done.stdout) == (True, True), done.stderr
 
@@ -193,6 +208,7 @@ def test_an_endless_pipe_is_refused(place):
     assert (done.returncode, "over the limit" in done.stderr) == (2, True)
 
 
+@needs_links
 def test_a_guard_and_a_generated_test_go_the_same_way(place):
     archive = place / "libk.a"
     subprocess.run(["ar", "rcs", archive, unit("k", "sm_90", "-rdc=true")], check=True)

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from packages import conda, saved, tarred, zipped, zstd
-from program import Checked, files, run
+from program import Checked, files, needs_links, run
 from toolchain import cubin, library, source, three_sources, unit
 
 PACKERS = {
@@ -87,6 +87,7 @@ def test_a_static_archive_is_one_library(archiver, tmp_path):
     assert checked.errors[0]["sources"] == [names[2]]
 
 
+@needs_links
 def test_a_folder_counts_each_file_once_under_its_real_name(gappy, tmp_path):
     root = tmp_path / "venv"
     real = saved(root, "lib/libx.so.1", gappy)
@@ -102,6 +103,7 @@ def test_a_folder_counts_each_file_once_under_its_real_name(gappy, tmp_path):
     assert paths(root) == ["/lib/libx.so.1", "/outside.so"]
 
 
+@needs_links
 def test_a_dangling_link_to_a_library_is_a_warning(gappy, tmp_path):
     saved(tmp_path, "liba.so", gappy)
     (tmp_path / "libb.so").symlink_to("gone")

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from link_cases import archive
-from program import Checked, run, run_json
+from program import Checked, needs_posix_shell, run, run_json
 from toolchain import CUDA, NVCC, gencode, kernel, library, make, source, unit
 
 PYTORCH_ARM = ["--gpu", "a100,gh200,gb200,gb300,thor,rtx5090,spark", "--platform", "linux-aarch64"]
@@ -128,6 +128,7 @@ def test_nvcc_builds_what_check_calls_native(seed):
     assert [r["min_driver"] for r in checked.results] == [g["min_driver"] for g in plan["gpus"]]
 
 
+@needs_posix_shell
 @pytest.mark.parametrize("seed", [8, 9])
 def test_cmake_builds_what_check_calls_native(seed, tmp_path):
     gpus = some_gpus(seed)

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from packages import saved, zipped
-from program import Checked, families, run, run_json
+from program import Checked, families, needs_links, run, run_json
 from toolchain import ON_ARM, OTHER_CXX, cubin, guarded, library, three_sources, unit
 
 FULL = "sm_80 sm_90 sm_100"
@@ -225,6 +225,7 @@ def test_mistakes_name_their_line_and_cause(old, new, cause, project):
     assert cause in done.stderr
 
 
+@needs_links
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_accept_adds_todays_findings_and_keeps_the_text(encoding, project):
     before = '# Ours, caf\u00e9.\r\ngpus = ["h100"]  # stays'

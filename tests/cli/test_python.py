@@ -8,7 +8,7 @@ import gpuship
 import pytest
 from chips import DRIFTED, header, wood
 from mirrors import Mirror
-from program import GPUSHIP, ROOT, SAMPLE, run_json
+from program import GPUSHIP, NO_ABI, ROOT, SAMPLE, as_on_linux, not_under_wine, run_json
 from toolchain import unit
 
 
@@ -80,10 +80,14 @@ def test_values_stay_values(tmp_path):
             gpuship.check(SAMPLE, gpus)
 
 
-def test_the_other_commands(tmp_path):
-    assert gpuship.link(unit("k", "sm_90", "-rdc=true"), "90").results[0].verdict == "links"
+@not_under_wine(NO_ABI)
+def test_abi():
     drift = gpuship.abi(wood("-g"), header(DRIFTED), enums="Chip", compiler_flags=["-DA", "-DB"])
     assert drift.enums[0].enumerators[4].library_name == "Willow"
+
+
+def test_the_other_commands(tmp_path):
+    assert gpuship.link(unit("k", "sm_90", "-rdc=true"), "90").results[0].verdict == "links"
     [cell] = gpuship.matrix(
         "h100", cuda=["12.9", "13.4"], platform="win-arm64", python="3.12"
     ).include
@@ -91,7 +95,10 @@ def test_the_other_commands(tmp_path):
     assert "GPUSHIP_WITH_NCCL 1" in gpuship.plan_header("h100", cuda="13.0", libraries="nccl")
     Mirror(tmp_path).add("13.0.2", "cuda_nvcc", "linux-x86_64", {"bin/ptxas": b""})
     made = gpuship.toolkit("13.0", "out", platform="linux-64", mirror=tmp_path, cache="cache")
-    assert (made.outcome, made.variables["CUDA_HOME"]) == ("assembled", str(tmp_path / "out"))
+    assert (made.outcome, as_on_linux(made.variables["CUDA_HOME"], "command")) == (
+        "assembled",
+        str(tmp_path / "out"),
+    )
     (tmp_path / "log").write_text("a.c:1:1: error: bad\n")
     [log] = gpuship.triage("log").logs
     assert (log.class_, log.cause.line) == ("change", 1)

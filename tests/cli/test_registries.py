@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 import pytest
 from container_images import link
 from environments import code, distribution
+from local_machine import install_program
 from mirrors import self_signed
 from packages import saved, tarred
 from registries import (
@@ -224,10 +225,16 @@ def test_where_logins_are_kept(user, server, way):
         401, WWW_Authenticate='Basic realm="x"'
     )
     reply = json.dumps({"Username": USER, "Secret": PASSWORD})
-    script = (
-        f"#!/bin/sh\nread -r host\n[ \"$1 $host\" = 'get {server.address}' ] && echo '{reply}'\n"
-    )
-    saved(user.home, "bin/docker-credential-own", script.encode()).chmod(0o755)
+    helper = f"""#include <cstdio>
+        #include <cstdlib>
+        #include <cstring>
+        int main(int, char** words) {{
+          char host[99] = "";
+          if (scanf("%98s", host) != 1 || strcmp(host, getenv("HOST")) || strcmp(words[1], "get"))
+            return 1;
+          puts({json.dumps(reply)});
+        }}"""
+    install_program(user.home, "docker-credential-own", helper)
     config = {
         "credsStore": {"credsStore": "own"},
         "credHelpers": {"credHelpers": {server.address: "own"}},
@@ -237,9 +244,8 @@ def test_where_logins_are_kept(user, server, way):
     log_in(user, keys.get(way, server.address), path=paths.get(way, ".docker/config.json"))
     if way in config:
         saved(user.home, ".docker/config.json", json.dumps(config[way]).encode("utf-16"))
-    assert (
-        user.check(reference, DOCKER_CONFIG="own" if way == "variable" else "").verdict == "native"
-    )
+    env = {"DOCKER_CONFIG": "own" if way == "variable" else "", "HOST": server.address}
+    assert user.check(reference, **env).verdict == "native"
 
 
 def test_an_identity_token_is_posted(user, server):

@@ -9,7 +9,7 @@ import pytest
 from environments import code
 from extensions import built_for_older_torch, c10, c_library
 from packages import saved, tarred
-from program import ENVIRONMENT
+from program import ENVIRONMENT, UNDER_WINE
 from servers import CPU, release, sha256
 
 UV = Path(sysconfig.get_path("scripts"), "uv")
@@ -36,6 +36,13 @@ def publish(server, name, version, images="sm_80 sm_90", **more):
     wheel = release(name, version, files=files, **more)
     server.publish(*wheel)
     return wheel
+
+
+@pytest.fixture
+def user(user):
+    """uv judges for Linux, so the program for Windows is asked about that."""
+    user.flags = ["--platform=linux-64"] * UNDER_WINE
+    return user
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from environments import code, install, wheel
 from hip import hip
-from program import Checked, run, run_json
+from program import UNDER_WINE, Checked, run, run_json
 from toolchain import library, shared, unit
 
 BALLAST = "char ballast[1 << 20] = {1};"
@@ -38,7 +38,7 @@ def test_slim_meets_each_figure(padding, tmp_path):
         "b.so": noisy("b", images),
         "zeros": bytes(padding),
     }
-    path = wheel(tmp_path / "it's", files)
+    path = wheel(tmp_path / ("a b" if UNDER_WINE else "it's"), files)
     options = run_json("size", path.relative_to(tmp_path), "--gpu", "h100", cwd=tmp_path)[1][
         "options"
     ]

@@ -8,7 +8,7 @@ import pytest
 from environments import EVERYWHERE, code, conda_install, install, wheel
 from hip import aks2, code_object, hip
 from packages import saved, zipped, zstd
-from program import Checked, run, run_json
+from program import NO_LINKS, UNDER_WINE, Checked, needs_links, run, run_json, skip_under_wine
 from slimming import held, quiet, registered, runtime, slim
 from toolchain import VENV, cubin, library, make, shared, source, unit
 
@@ -115,6 +115,8 @@ def test_host_symbols_go_and_the_build_id_stays(flags, tmp_path):
     if flags == "patchelf":
         quiet(VENV / "bin/patchelf", "--set-rpath", "/x" * 999, path)
     report = slim(path, output, "--strip-host")
+    if UNDER_WINE:
+        output.chmod(0o755)
     assert (quiet(output), build_id(output), report["verified"]) == (
         "7",
         build_id(path),
@@ -159,6 +161,7 @@ def environment(folder):
     return site
 
 
+@needs_links
 @pytest.mark.parametrize("in_place", [False, True])
 def test_dropped_files_go_with_their_links_folders_and_rows(in_place, tmp_path):
     site = environment(tmp_path / "in")
@@ -175,6 +178,7 @@ def test_dropped_files_go_with_their_links_folders_and_rows(in_place, tmp_path):
 
 @pytest.mark.parametrize("pattern", ["libused.so.1.2", "libused.so.1", "libused*"])
 def test_a_linked_library_is_not_dropped(pattern, tmp_path):
+    skip_under_wine(NO_LINKS, pattern == "libused.so.1.2")
     site = environment(tmp_path)
     done = run("slim", tmp_path, "--in-place", "--drop", pattern, "--drop", "libspare*")
     assert (done.returncode, "linked by lib/python3.12/site-packages/p/_C.so" in done.stderr) == (

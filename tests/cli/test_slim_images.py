@@ -16,7 +16,16 @@ import pytest
 from container_images import docker_save, link
 from environments import code, distribution
 from packages import saved, tarred, zipped, zstd
-from program import ENVIRONMENT, GPUSHIP, Checked, run
+from program import (
+    ENVIRONMENT,
+    GPUSHIP,
+    NO_LINKS,
+    UNDER_WINE,
+    Checked,
+    needs_links,
+    run,
+    skip_under_wine,
+)
 from registries import image, shelve, skopeo
 from slimming import held, slim
 
@@ -204,6 +213,7 @@ def unpacked(reference, folder):
     return folder / "bundle/rootfs", config, config.pop("rootfs")["diff_ids"]
 
 
+@needs_links
 @pytest.mark.parametrize(
     "form", ["oci", "in place", "oci-archive", "docker-archive", "gzip", "registry"]
 )
@@ -273,6 +283,7 @@ def test_an_image_below_the_top_is_named_and_left(tmp_path):
 @pytest.mark.parametrize("form", ["oci", "tar", "folder"])
 def test_a_write_that_cannot_end_leaves_every_file_whole(form, stop, tmp_path):
     """Past a limit on files, a write fails as on a full disk, or the process dies on the spot."""
+    skip_under_wine(NO_LINKS, form == "folder")
     source = layout(tmp_path / "in")
     if form == "folder":
         source = unpacked(f"oci:{source}", tmp_path / "x")[0]
@@ -312,6 +323,6 @@ def test_a_folder_is_the_same_however_it_is_typed(typed, is_image, tmp_path):
     for name, output in (("in", "plain"), (typed, "typed")):
         assert run("slim", name, "-o", output, *CUT, "--strict", cwd=tmp_path).returncode == 0
     assert tree_of(tmp_path / "typed") == tree_of(tmp_path / "plain") != tree_of(source)
-    assert {
+    assert UNDER_WINE or {
         path.stat().st_mode & 0o777 for path in tmp_path.glob("typed/**/*") if path.is_file()
     } == {0o700}

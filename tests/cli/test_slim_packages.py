@@ -12,7 +12,7 @@ import zipfile
 import pytest
 from hip import code_object, hip
 from packages import saved, zipped, zstd
-from program import ENVIRONMENT, GPUSHIP, Checked, run
+from program import ENVIRONMENT, GPUSHIP, Checked, needs_links, not_under_wine, run
 from slimming import held, slim
 from toolchain import library, make, unit
 
@@ -114,6 +114,7 @@ def test_signed_wheels_and_other_packages_are_copied_and_named(tmp_path):
     assert snapshot(tmp_path / "out") == snapshot(tmp_path / "in")
 
 
+@needs_links
 def test_a_folder_is_copied_with_its_links_modes_and_times(tmp_path):
     root, output = installed(tmp_path / "in"), tmp_path / "out"
     (root / "pkg/link.so").symlink_to("a,b.so")
@@ -157,6 +158,7 @@ def test_running_again_mends_a_record_that_a_kill_left_behind(tmp_path):
     assert snapshot(tmp_path) == right
 
 
+@not_under_wine("a limit on a file's size ends the process")
 @pytest.mark.parametrize("where", [["--in-place"], ["-o", "../out"]])
 def test_a_full_disk_leaves_everything_as_it_was(where, tmp_path):
     site = installed(tmp_path / "site")

@@ -14,12 +14,23 @@ import zipfile
 import pytest
 from hip import aks2, code_object, hip
 from packages import saved, zipped
-from program import ENVIRONMENT, GPUSHIP, Checked, files, not_emulated, run, run_json
+from program import (
+    EMULATED,
+    ENVIRONMENT,
+    GPUSHIP,
+    UNDER_WINE,
+    Checked,
+    files,
+    needs_modes,
+    not_under_wine,
+    run,
+    run_json,
+)
 from slimming import containers, held, quiet, registered, runtime, slim
 from toolchain import VENV, library, make, shared, source, unit
 
 WIDE = "sm_75 sm_80 sm_90 sm_100 sm_120 compute_75"
-preloads = not_emulated("the program is static and loads no library")
+preloads = pytest.mark.skipif(EMULATED or UNDER_WINE, reason="LD_PRELOAD cannot reach this program")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 
 # Stands between gpuship and the disk. It swaps each file that was written for another, or stops the
@@ -301,6 +312,7 @@ def attributes(folder):
     return {path.relative_to(folder): of(path) for path in [folder, *folder.rglob("*")]}
 
 
+@needs_modes
 @as_root
 @pytest.mark.parametrize("in_place", [False, True])
 def test_owners_modes_and_attributes_are_kept(in_place, tmp_path):
@@ -326,6 +338,7 @@ def test_owners_modes_and_attributes_are_kept(in_place, tmp_path):
     assert held(result / "sub/gpu") == held(result / "sub" / bare.name) == ["sm_90"] * 3
 
 
+@needs_modes
 @as_root
 def test_set_user_id_goes_where_the_owner_cannot_be_kept(tmp_path):
     for name, data in (("gpu", plain().read_bytes()), ("host", b"#!/bin/sh")):
@@ -394,6 +407,7 @@ def test_runs_in_place_take_turns(second, tmp_path):
     assert (first.returncode, later.returncode, held(path)) == (0, 2, ["sm_90"] * 3)
 
 
+@not_under_wine("flock locks nothing")
 def test_a_temporary_of_a_live_run_is_left_alone(tmp_path):
     with saved(tmp_path, ".gpuship-1-1.tmp", b"").open() as live:
         fcntl.flock(live, fcntl.LOCK_EX)

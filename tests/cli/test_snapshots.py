@@ -9,7 +9,7 @@ from extensions import mismatched
 from hip import code_object, plain_bundle
 from link_cases import archive
 from pinned import assert_pinned
-from program import ROOT, SAMPLE, run
+from program import NO_ABI, POWERSHELL, ROOT, SAMPLE, UNDER_WINE, run, skip_under_wine
 from toolchain import unit
 
 STORED = ROOT / "tests/stored/0.1.0"
@@ -91,12 +91,17 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_output_is_that_of_the_snapshot(name, folder, user):
+    skip_under_wine(NO_ABI, name == "abi")
+    skip_under_wine(POWERSHELL, name in ("doctor", "find", "plan", "toolkit"))
     texts = []
     for command in [f"{name} --help", *COMMANDS[name]]:
         done = run(*shlex.split(command), cwd=folder, env=user.env | {"PATH": "/usr/bin"})
         errors = "".join(f"stderr: {line}" for line in done.stderr.splitlines(keepends=True))
         texts.append(f"$ gpuship {command}\n{done.stdout}{errors}[exit {done.returncode}]\n")
     text = "\n".join(texts).replace(str(folder), "FOLDER")
+    if UNDER_WINE:
+        text = text.replace(r"%LOCALAPPDATA%\gpuship\cache", "~/.cache/gpuship")
+        text = text.replace("The PATH", "The LD_LIBRARY_PATH")
     assert_pinned(ROOT / f"tests/snapshots/{name}.txt", text)
 
 

@@ -17,7 +17,9 @@ from program import (
     ROOT,
     UNDER_WINE,
     Checked,
+    needs_links,
     needs_others_data,
+    needs_posix_shell,
     run,
     run_json,
 )
@@ -48,7 +50,7 @@ class Tool:
         self.out, self.cache, self.address = folder / "out", folder / "cache", mirror.folder
 
     def flags(self, *arguments):
-        if UNDER_WINE and not {"--platform", "--lock"} & set(arguments):
+        if UNDER_WINE and not any(str(each).startswith("--platform") for each in arguments):
             arguments += ("--platform", "linux-64")
         return [*arguments, "--mirror", self.address, "--cache", self.cache, "-o", self.out]
 
@@ -74,6 +76,7 @@ def tool(tmp_path, mirror):
     return Tool(tmp_path, mirror)
 
 
+@needs_posix_shell
 def test_a_toolkit_of_real_files_compiles_and_links(tmp_path):
     packed, parts = Mirror(tmp_path / "real"), {}
     owners = {"include/crt": "cuda_crt", "include/cccl": "cccl", "include/nv/": "cccl"}
@@ -107,7 +110,7 @@ def test_a_toolkit_of_real_files_compiles_and_links(tmp_path):
 def test_the_layout_of_each_platform(tool):
     tool.make("12.9.1", "--platform", "linux-aarch64")
     assert (tool.out / "lib64/libcudart.so").read_bytes() == NOISE
-    assert (tool.out / "bin/ptxas").stat().st_mode & 0o100
+    assert UNDER_WINE or (tool.out / "bin/ptxas").stat().st_mode & 0o100
     assert (tool.out / "licenses/cuda_nvcc/LICENSE").read_text() == "nvcc"
     for platform, folder in (("win-arm64", "arm64"), ("win-64", "x64")):
         tool.make("13.4.1", "--platform", platform, "--components", "cudart")
@@ -294,6 +297,7 @@ def test_nccl_has_a_manifest_for_each_toolkit(tool, mirror, lists):
             assert taken("13.4.1", "nccl") == "2.31.2-cuda13.5"
 
 
+@needs_posix_shell
 @pytest.mark.parametrize("options", ["-c", "-ec"])
 def test_the_manuals_recipe_stops_at_a_failed_download(tool, mirror, tmp_path, options):
     recipe = (ROOT / "docs/toolkit.md").read_text().split("```")[1].removeprefix("sh")
@@ -311,6 +315,7 @@ def test_the_manuals_recipe_stops_at_a_failed_download(tool, mirror, tmp_path, o
     assert outcome() == (0, f"{tmp_path}/cuda\n")
 
 
+@needs_posix_shell
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
@@ -379,6 +384,7 @@ def test_a_folder_with_other_files_is_never_replaced(tool):
     assert "notes.txt" in tool.refusal("13.4.1")
 
 
+@needs_links
 @pytest.mark.parametrize("release", ["12.9.1", "13.4.1"])
 def test_an_edit_of_the_same_size_is_not_lost(tool, release):
     tool.make("12.9.1")

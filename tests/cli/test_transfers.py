@@ -13,7 +13,7 @@ from email.utils import formatdate
 
 import pytest
 from environments import code
-from program import ENVIRONMENT, GPUSHIP
+from program import ENVIRONMENT, GPUSHIP, UNDER_WINE
 from servers import Server, release, sha256
 
 NOISE = hashlib.shake_128(b"noise").digest(3_000_000)
@@ -234,7 +234,7 @@ def test_only_a_listing_is_kept_and_it_serves_offline(user, server, wheel):
     assert "--offline" in user.refusal("ops==1.0", "--index-url", server.index, "--offline")
     assert server.requests == [] and runs(user, server)
     assert sum(each.stat().st_size for each in user.cache.iterdir()) < len(wheel[1]) / 100
-    assert user.cache.stat().st_mode & 0o077 == 0
+    assert UNDER_WINE or user.cache.stat().st_mode & 0o077 == 0
     server.requests.clear()
     for command in ("check --gpu a100 ops==1.0", "list ops>0", "find ops --gpu a100"):
         assert user.run(*command.split(), "--index-url", server.index, "--offline").returncode == 0

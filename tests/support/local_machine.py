@@ -54,8 +54,12 @@ def machine(folder, **card):
     }
 
 
+def install_program(folder, name, code):
+    name += ".exe" if UNDER_WINE else ""
+    built = make(name, MINGW if UNDER_WINE else "g++", source("main.cpp", code), "-o", "OUT")
+    saved(folder / "bin", name, built.read_bytes()).chmod(0o755)
+
+
 def program_that_prints(folder, name, text, exit_code=0):
     code = f"#include <cstdio>\nint main() {{ puts({json.dumps(text)}); return {exit_code}; }}"
-    name += ".exe" if UNDER_WINE else ""
-    built = make(name, MINGW if UNDER_WINE else "g++", source("prints.cpp", code), "-o", "OUT")
-    saved(folder / "bin", name, built.read_bytes()).chmod(0o755)
+    install_program(folder, name, code)

@@ -37,6 +37,21 @@ def not_under_wine(reason):
     return pytest.mark.skipif(UNDER_WINE, reason=f"under Wine, {reason}")
 
 
+def skip_under_wine(reason, condition=True):
+    if UNDER_WINE and condition:
+        pytest.skip(f"under Wine, {reason}")
+
+
+NO_LINKS = "a symbolic link looks like the file that it leads to"
+NO_MODES = "files have no modes, owners or extended attributes"
+NO_ABI = "abi refuses to run"
+ODD_NAME = "no file can have such a name"
+POWERSHELL = "this is written for PowerShell, to which tests/windows gives it"
+needs_links, needs_modes = not_under_wine(NO_LINKS), not_under_wine(NO_MODES)
+needs_posix_shell = not_under_wine(POWERSHELL)
+needs_ld_so = not_under_wine("this machine has no ld.so and no LD_LIBRARY_PATH")
+
+
 def run(*arguments, env=None, program=GPUSHIP, **options):
     if seeds.FOLDER:
         seeds.keep_inputs(arguments, options)
@@ -54,14 +69,16 @@ def run(*arguments, env=None, program=GPUSHIP, **options):
 
 
 def is_same_everywhere(command, arguments, options):
-    """It changes nothing, and asks nothing of the machine or of a server."""
+    """It changes nothing, asks no server and no machine, and has no path of Windows."""
     reads = ("check", "diff", "explain", "gpus", "link", "list", "plan", "size", "triage")
-    writes = any(re.match(r"--(extract|save|output)|-o$|.*://", str(each)) for each in arguments)
-    return command in reads and not writes and not options.get("env") and "stdin" not in options
+    differs = any(
+        re.match(r"--(extract|save|output)|-o$|.*://|.*\\", str(each)) for each in arguments
+    )
+    return command in reads and not differs and not options.get("env") and "stdin" not in options
 
 
 def as_on_linux(value, key=""):
-    """Without Wine's drive for /, and with each command quoted for a POSIX shell."""
+    """Without Wine's drive for /, and with slashes in the paths of commands."""
     if isinstance(value, dict):
         return {key: as_on_linux(each, key) for key, each in value.items()}
     if isinstance(value, list):
@@ -69,7 +86,7 @@ def as_on_linux(value, key=""):
     if not UNDER_WINE or not isinstance(value, str):
         return value
     if key in ("command", "commands"):
-        value = re.sub(r"'([\w,./@:=+-]+)'", r"\1", value.removeprefix("& ").replace("\\", "/"))
+        value = value.replace("\\", "/")
     return value.replace("Z:/", "/")
 
 
@@ -79,10 +96,8 @@ def run_json(command, *arguments, validate=True, **options):
     document = json.loads(done.stdout)
     if UNDER_WINE and is_same_everywhere(command, arguments, options):
         on_linux = run(command, "--json", *arguments, program=NATIVE, **options)
-        assert (done.returncode, as_on_linux(document)) == (
-            on_linux.returncode,
-            json.loads(on_linux.stdout),
-        )
+        assert as_on_linux(document) == json.loads(on_linux.stdout), (done.stdout, on_linux.stdout)
+        assert done.returncode == on_linux.returncode
     if validate:
         jsonschema.Draft202012Validator(
             {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{command}"}

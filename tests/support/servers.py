@@ -181,22 +181,24 @@ class User:
 
     def __init__(self, home):
         self.home = home
+        self.flags = []  # for every command
         self.cache = home / ".cache/gpuship/listings"
         self.env = dict.fromkeys(filter(SETTINGS.match, ENVIRONMENT), "")
         self.env |= {"HOME": str(home), "PATH": str(home / "bin"), "LD_LIBRARY_PATH": ""}
+        self.env["WINEPATH"] = self.env["PATH"]
         self.env |= {"PIP_CONFIG_FILE": "/dev/null", "UV_NO_CONFIG": "1", "PYTHONPATH": ""}
 
     def options(self, env):
         return {"env": self.env | {key: str(value) for key, value in env.items()}, "cwd": self.home}
 
     def run(self, *arguments, **env):
-        return run(*arguments, **self.options(env))
+        return run(*arguments, *self.flags, **self.options(env))
 
     def json(self, *arguments, **env):
-        return run_json(*arguments, **self.options(env))
+        return run_json(*arguments, *self.flags, **self.options(env))
 
     def check(self, what, *arguments, gpus="a100", **env):
-        return Checked(what, gpus, *arguments, **self.options(env))
+        return Checked(what, gpus, *arguments, *self.flags, **self.options(env))
 
     def refusal(self, *arguments, **env):
         """All that a check says, on one line, where it cannot do its job."""

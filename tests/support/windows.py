@@ -7,7 +7,7 @@ from environments import distribution
 from hip import LLVM
 from packages import saved
 from program import ENVIRONMENT, GPUSHIP
-from toolchain import fatbin, cubin, make, source
+from toolchain import cubin, fatbin, make, source
 
 
 def dll(name, text, *inputs):
@@ -19,7 +19,9 @@ def dll(name, text, *inputs):
 
 def imports_from(name, export):
     definition = source("imports.def", f"LIBRARY {name}\nEXPORTS {export}\n")
-    return make("imports.lib", LLVM / "llvm-dlltool", "-mi386:x86-64", "-d", definition, "-l", "OUT")
+    return make(
+        "imports.lib", LLVM / "llvm-dlltool", "-mi386:x86-64", "-d", definition, "-l", "OUT"
+    )
 
 
 def exporting(name, function="work"):

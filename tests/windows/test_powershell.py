@@ -1,11 +1,12 @@
 """What gpuship prints for a shell, given to PowerShell itself."""
 
 import json
+import os
 import subprocess
 
 import pytest
 from mirrors import Mirror
-from program import ROOT, Doctored, run
+from program import ROOT, SAMPLE, Doctored, run, run_json
 from windows import extension, install, on_drive, virtual_environment
 
 AWKWARD = ["a b", "it's", "it\u2019s $(exit 3) `n; #", "@x & (y) {z}, %PATH%"]
@@ -18,8 +19,12 @@ def powershell(script, printed):
     return subprocess.run(
         [program, "-NoProfile", "-NonInteractive", "-Command", start + script],
         input=printed,
-        env={"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "LANG": "C.UTF-8", "HOME": "/nonexistent"}
-        | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "PATH": "old"},
+        env={
+            "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+            "LANG": "C.UTF-8",
+            "HOME": "/nonexistent",
+        }
+        | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "PATH": os.defpath},
         capture_output=True,
         text=True,
         check=False,
@@ -38,6 +43,14 @@ def test_plan_sets_variables_and_stops_the_script_if_it_fails():
     assert (failed.returncode, failed.stdout) == (1, "")
 
 
+@pytest.mark.parametrize("gpus", ["a100,b200", "8.0,10.0"])
+def test_a_list_of_gpus_reaches_the_program_as_one_word(gpus):
+    options = run_json("size", SAMPLE, "--gpu", gpus)[1]["options"]
+    [command] = [each["command"] for each in options if each["action"].startswith("slim")]
+    done = powershell("Invoke-Expression $lines", command.replace("gpuship", "printf '%s\\n'", 1))
+    assert done.stdout.splitlines()[-2:] == ["--gpu", gpus.replace("8.0,10.0", "sm_80,sm_100")]
+
+
 @pytest.mark.parametrize("name", AWKWARD)
 def test_a_toolkits_folder_stays_text(name, tmp_path):
     mirror = Mirror(tmp_path / "mirror")
@@ -50,10 +63,13 @@ def test_a_toolkits_folder_stays_text(name, tmp_path):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_a_command_of_doctor_has_the_words_that_were_meant(name, tmp_path):
     venv = virtual_environment(tmp_path / name)
-    install(venv, "ops", {"ops/__init__.py": "from . import _C", "ops/_C.pyd": extension("cufft64_11.dll")})
-    [command] = Doctored(on_drive(venv)).commands
-    parse = """$tree = [Management.Automation.Language.Parser]::ParseInput($lines, [ref]$null, [ref]$null)
-        $tree.EndBlock.Statements.PipelineElements.CommandElements |
+    install(
+        venv,
+        "ops",
+        {"ops/__init__.py": "from . import _C", "ops/_C.pyd": extension("cufft64_11.dll")},
+    )
+    [command] = Doctored(on_drive(venv)).document["commands"]
+    parse = """[ScriptBlock]::Create($lines).Ast.EndBlock.Statements.PipelineElements.CommandElements |
         ForEach-Object { if ($_.ParameterName) { "$_" } else { $_.Value } } | ConvertTo-Json"""
     assert json.loads(powershell(parse, command).stdout) == [
         on_drive(venv / "Scripts/python.exe"),

@@ -9,8 +9,8 @@ import zipfile
 import pytest
 from mirrors import Mirror, serving
 from packages import saved, tarred
-from program import ENVIRONMENT, GPUSHIP, NATIVE, SAMPLE, Checked, run, run_json
-from windows import on_drive
+from program import ENVIRONMENT, GPUSHIP, NATIVE, SAMPLE, WINE_DRIVE, Checked, run, run_json
+from windows import on_drive, run_exe
 
 FOREIGN = "Übung 日本語 🙂"
 
@@ -20,7 +20,7 @@ def test_unicode_and_long_paths(tmp_path):
     wheel = saved(folder, SAMPLE.name, SAMPLE.read_bytes())
     assert len(on_drive(folder)) > 260
     checked = Checked(on_drive(wheel), "a100,h100")
-    assert (checked.verdicts, checked.result["input"]) == (["native", "partial"], f"Z:{wheel}")
+    assert (checked.verdicts, checked.result["artifact"]) == (["native", "partial"], f"Z:{wheel}")
     assert run("list", on_drive(wheel), "--extract", on_drive(folder / FOREIGN)).returncode == 0
     assert len(list((folder / FOREIGN).rglob("*.cubin"))) == 14
 
@@ -44,10 +44,17 @@ def test_unicode_names_inside_a_tar(tmp_path):
 def test_wildcards_are_expanded_since_no_shell_does(tmp_path):
     for name in ("a.whl", "b.WHL", "c.txt"):
         saved(tmp_path, f"dist/{name}", SAMPLE.read_bytes())
-    checked = Checked("dist\\*.whl", "a100", cwd=tmp_path, env={"NO_COLOR": "1"})
-    assert [each["input"] for each in checked.results] == ["dist/a.whl", "dist/b.WHL"]
+    checked = Checked("dist\\*.whl", "a100", cwd=tmp_path)
+    assert [each["artifact"] for each in checked.results] == ["dist/a.whl", "dist/b.WHL"]
     done = run("split", "dist\\*.whl", "--gpu=a100", "--dry-run", cwd=tmp_path)
     assert (done.returncode, "name one" in done.stderr) == (2, True)
+
+
+def test_a_redirected_input_is_not_replaced(tmp_path):
+    log = saved(tmp_path, "a.txt", b"error: x\n")
+    program, path = on_drive(WINE_DRIVE.parents[1] / "gpuship.exe"), on_drive(log)
+    done = run_exe("cmd", "/c", f"{program} triage --save {path} < {path}")
+    assert (b"is an input" in done.stderr, log.read_bytes()) == (True, b"error: x\n")
 
 
 def test_the_search_for_a_policy_ends_at_the_drive(tmp_path):
@@ -73,7 +80,7 @@ def test_a_console_gets_colour_and_unicode(wanted, tmp_path):
 def test_abi_refuses_in_one_line():
     done = run("abi", "x.lib", "--header", "x.h")
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert "Windows" in done.stderr
+    assert "only on Linux" in done.stderr
 
 
 def test_a_toolkit_for_windows_on_arm_from_a_mirror(tmp_path):

@@ -42,9 +42,9 @@ bool rename_over_open_file(const std::string& from, const std::wstring& to) {
                                                     room.size() * sizeof(FILE_RENAME_INFO)) != 0;
 }
 
-bool move_name(const std::string& from, const std::string& to, DWORD flags = 0) {
+bool move_name(const std::string& from, const std::string& to) {
   return win32::despite_scanners(
-      [&] { return MoveFileExW(long_path(from).c_str(), long_path(to).c_str(), flags) != 0; });
+      [&] { return MoveFileExW(long_path(from).c_str(), long_path(to).c_str(), 0) != 0; });
 }
 
 // A file that is mapped can be renamed, and not deleted. It goes when its last user is done.
@@ -60,6 +60,22 @@ void allow_removal(const std::string& path) {
   const DWORD attributes = GetFileAttributesW(long_path(path).c_str());
   if (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_READONLY) != 0)
     SetFileAttributesW(long_path(path).c_str(), attributes & ~FILE_ATTRIBUTE_READONLY);
+}
+
+bool replace_file(const std::string& from, const std::string& to) {
+  allow_removal(to);
+  if (MoveFileExW(long_path(from).c_str(), long_path(to).c_str(), MOVEFILE_REPLACE_EXISTING) != 0 ||
+      rename_over_open_file(from, long_path(to)))
+    return true;
+  if (!exists(to)) return move_name(from, to);
+  // The old file steps aside, under a name that no later run sweeps away if this one is killed.
+  const std::string old = fmt::format("{}.old-{:x}", to, random_number());
+  if (!move_name(to, old)) return false;
+  const bool is_done = move_name(from, to);
+  const DWORD cause = GetLastError();
+  if (is_done || (!move_name(old, to) && exists(to))) file_system::remove_file(old);
+  SetLastError(cause);
+  return is_done;
 }
 
 }  // namespace
@@ -193,22 +209,13 @@ bool copy(const std::string& original, const std::string& place) {
 bool rename(const std::string& from, const std::string& to) {
   if (is_folder(from)) return (!exists(to) || remove_empty_folder(to)) && move_name(from, to);
   if (is_folder(to) && !is_link(to)) return move_name(from, to);
-  allow_removal(to);
-  if (MoveFileExW(long_path(from).c_str(), long_path(to).c_str(), MOVEFILE_REPLACE_EXISTING) != 0 ||
-      rename_over_open_file(from, long_path(to)))
-    return true;
-  if (!exists(to)) return move_name(from, to);
-  // The old file steps aside, under a name that no later run sweeps away if this one is killed.
-  const std::string old = fmt::format("{}.old-{:x}", to, random_number());
-  if (!move_name(to, old)) return false;
-  if (move_name(from, to)) {
-    remove_file(old);
-    return true;
+  // Another run may put its own file there between any two steps.
+  constexpr int kMostRaces = 8;
+  for (int race = 0; !replace_file(from, to); ++race) {
+    const bool has_lost = GetLastError() == ERROR_ALREADY_EXISTS || found_nothing();
+    if (!has_lost || race == kMostRaces) return false;
   }
-  const DWORD cause = GetLastError();
-  move_name(old, to);
-  SetLastError(cause);
-  return false;
+  return true;
 }
 
 bool exchange(const std::string& /*one*/, const std::string& /*other*/) {

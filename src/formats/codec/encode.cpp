@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <new>
-#include <semaphore>
 
 #include "base/error.h"
+#include "base/semaphore.h"
 
 namespace gpuship::codec {
 namespace {
@@ -21,33 +21,15 @@ Buffer encode(std::uint64_t bound, Workspace& workspace,
   return room.part(room.bytes().first(size));
 }
 
-// The high levels take about 100 MB for each thread, so only a few may run at once.
-class MemoryPermit {
- public:
-  explicit MemoryPermit(bool needed) : needed_(needed) {
-    if (needed_) permits().acquire();
-  }
-  ~MemoryPermit() {
-    if (needed_) permits().release();
-  }
-  MemoryPermit(const MemoryPermit&) = delete;
-  MemoryPermit& operator=(const MemoryPermit&) = delete;
-
- private:
-  static std::counting_semaphore<4>& permits() {
-    static std::counting_semaphore<4> semaphore(4);
-    return semaphore;
-  }
-
-  bool needed_;
-};
-
 }  // namespace
 
 Buffer encode_zstd(Bytes data, int level, bool long_range, Workspace& workspace) {
   constexpr int kFirstHungryLevel = 10;
   constexpr int kLargestLevelWithSmallTables = 19;
-  const MemoryPermit permit(level >= kFirstHungryLevel);
+  // Those take about 100 MB for each thread, so only a few may run at once.
+  static Semaphore hungry(4);
+  std::unique_lock turn(hungry, std::defer_lock);
+  if (level >= kFirstHungryLevel) turn.lock();
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
