@@ -72,6 +72,15 @@ jobs:
           merge-multiple: true
       - run: python -m pip install --no-index --only-binary gpuship --find-links dist gpuship
       - run: python -I tests/installed.py examples/sample/*.whl
+      # Wine verifies no certificate by itself, so only this shows that the Windows program does.
+      - name: A certificate that nobody has signed is refused
+        env:
+          MSYS_NO_PATHCONV: 1
+        run: |
+          openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout tls.key -out tls.pem
+          timeout 30 openssl s_server -accept 127.0.0.1:8443 -key tls.key -cert tls.pem -www >/dev/null &
+          sleep 3
+          { gpuship list https://localhost:8443/a.whl 2>&1 || true; } | grep certificate
       - uses: ./
         with:
           path: examples/sample/*.whl

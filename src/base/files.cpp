@@ -47,7 +47,7 @@ std::vector<Child> children_of(const std::string& path, InterestIn interest) {
   for (const auto& [name, kind] : folder.names()) {
     const Interest wanted = interest == nullptr ? Interest::once : interest(name);
     if (wanted == Interest::none) continue;
-    std::string place = path + (path.ends_with('/') ? "" : "/") + name;
+    std::string place = path_in(path, name);
     if (kind == FileKind::link || (!kind && is_link(place))) {
       children.push_back({{std::move(place)}, FileKind::link});
     } else if (kind == FileKind::file && wanted == Interest::under_each_name) {
@@ -148,7 +148,7 @@ std::vector<std::string> list_names(const std::string& folder, bool deep) {
     waiting.pop_back();
     Folder listing(path);
     for (const auto& [name, kind] : listing.names()) {
-      paths.push_back(path + (path.ends_with('/') ? "" : "/") + name);
+      paths.push_back(path_in(path, name));
       if (deep && (kind ? kind == FileKind::folder
                         : is_of_kind(own_status_of(paths.back()), FileKind::folder)))
         waiting.push_back(paths.back());

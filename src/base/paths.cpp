@@ -83,7 +83,7 @@ std::string path_in(std::string_view folder, std::string_view name) {
 
 std::string relative_target(const std::string& link, const std::string& target) {
   const std::string folder = normal_path(parent_of(link));
-  const std::string place = normal_path(target);
+  std::string place = normal_path(target);
   if (root_of(folder) != root_of(place)) return place;
   const std::vector<std::string_view> from =
       names_of(folder == "." ? "" : std::string_view(folder));

@@ -78,8 +78,8 @@ std::string powershell_word(std::string_view text) {
   if (RE2::FullMatch(text, names)) return std::string(text);
   std::string quoted(text);
   // It takes the typographic ones for quotes too.
-  for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
-    quoted = replace_all(quoted, mark, mark + mark);
+  for (const std::string_view mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
+    quoted = replace_all(quoted, mark, fmt::format("{0}{0}", mark));
   return "'" + quoted + "'";
 }
 

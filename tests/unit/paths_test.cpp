@@ -1,7 +1,7 @@
 #include "base/paths.h"
 
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
+#include <rapidcheck.h>
 
 #include <filesystem>
 
@@ -17,17 +17,21 @@ std::string any_path() {
   return (*rc::gen::arbitrary<bool>() ? "/" : "") + join(names, "/");
 }
 
-RC_GTEST_PROP(Paths, AreMadeNormalAsTheStandardLibraryDoes, ()) {
-  const std::string path = any_path();
-  std::string expected = std::filesystem::path(path).lexically_normal();
-  if (expected.size() > 1 && expected.ends_with('/')) expected.pop_back();
-  RC_ASSERT(normal_path(path) == expected);
+TEST(Paths, AreMadeNormalAsTheStandardLibraryDoes) {
+  EXPECT_TRUE(rc::check([] {
+    const std::string path = any_path();
+    std::string expected = std::filesystem::path(path).lexically_normal();
+    if (expected.size() > 1 && expected.ends_with('/')) expected.pop_back();
+    RC_ASSERT(normal_path(path) == expected);
+  }));
 }
 
-RC_GTEST_PROP(Paths, ARelativeTargetLeadsToItsFile, ()) {
-  const std::string link = normal_path("/" + any_path() + "/link");
-  const std::string target = normal_path("/" + any_path());
-  RC_ASSERT(normal_path(path_in(parent_of(link), relative_target(link, target))) == target);
+TEST(Paths, ARelativeTargetLeadsToItsFile) {
+  EXPECT_TRUE(rc::check([] {
+    const std::string link = normal_path("/" + any_path() + "/link");
+    const std::string target = normal_path("/" + any_path());
+    RC_ASSERT(normal_path(path_in(parent_of(link), relative_target(link, target))) == target);
+  }));
 }
 
 TEST(Paths, TheRootIsItsOwnParent) {

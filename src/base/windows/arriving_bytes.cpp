@@ -6,7 +6,9 @@ namespace gpuship {
 
 ArrivingBytes::ArrivingBytes(const GrowingFile& /*file*/) {}
 
-ArrivingBytes::~ArrivingBytes() = default;
+ArrivingBytes::~ArrivingBytes() {
+  give_up();
+}
 
 Bytes ArrivingBytes::bytes() const {
   return {};

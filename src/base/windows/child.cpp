@@ -29,7 +29,7 @@ struct Pipe {
 
 // Windows would look in the current folder first, which may be the package that is checked.
 std::optional<std::string> find_program(const std::string& name) {
-  const std::string file = lower_case(name).ends_with(".exe") ? name : name + ".exe";
+  std::string file = lower_case(name).ends_with(".exe") ? name : name + ".exe";
   if (contains(file, "/")) return file;
   for (const std::string& folder : paths_in_variable("PATH")) {
     if (is_file(path_in(folder, file))) return path_in(folder, file);

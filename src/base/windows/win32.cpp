@@ -12,6 +12,7 @@ namespace win32 {
 std::wstring wide(std::string_view text) {
   std::wstring units(text.size(), L'\0');
   const int size = static_cast<int>(text.size());
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it has the size
   units.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, units.data(), size));
   return units;
 }
@@ -25,9 +26,9 @@ std::string narrow(std::wstring_view text) {
 
 std::wstring long_path(const std::string& path) {
   const std::wstring given = wide(path);
-  const std::wstring whole = filled_by([&](wchar_t* room, DWORD size) {
-                               return GetFullPathNameW(given.c_str(), size, room, nullptr);
-                             }).value_or(L"");
+  std::wstring whole = filled_by([&](wchar_t* room, DWORD size) {
+                         return GetFullPathNameW(given.c_str(), size, room, nullptr);
+                       }).value_or(L"");
   if (whole.empty() || whole.starts_with(LR"(\\.\)") || whole.starts_with(LR"(\\?\)")) return whole;
   return whole.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + whole.substr(1) : LR"(\\?\)" + whole;
 }
