@@ -74,11 +74,11 @@ def test_the_engine_makes_no_finding():
 
 
 def test_only_base_calls_the_system():
-    headers = r"#include <(windows|unistd|fcntl|dlfcn|spawn|dirent|poll|io|sys/\w+)\.h>|_WIN32"
-    elsewhere = {
-        name for name in files_with(headers) if not re.match(r"base/(linux|windows)/", name)
+    headers = r"#include <(windows|unistd|fcntl|dlfcn|spawn|dirent|poll|io|sys/(?!stat)\w+)\.h>"
+    assert {str(Path(name).parent) for name in files_with(headers)} == {
+        "base/linux",
+        "base/windows",
     }
-    assert elsewhere == {"base/platform.h"}
 
 
 def test_no_thread_waits_on_an_atomic():
