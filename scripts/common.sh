@@ -175,6 +175,6 @@ start_wine() {
     quietly wine reg delete 'HKCU\Volatile Environment' /v "$name" /f
   done
   for name in 'HKCU\Environment' 'HKLM\System\CurrentControlSet\Control\Session Manager\Environment'; do
-    quietly wine reg delete "$name" /v TMP /f
+    wine reg delete "$name" /v TMP /f >/dev/null 2>&1 || true # gone since an earlier start
   done
 }

@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 from packages import saved, zipped
 from program import ENVIRONMENT, GPUSHIP, ROOT, run
-from servers import TAG
+from servers import CPU
 from toolchain import VENV, library, three_sources
 
 HOSTILE = "a|b`c`<img src=x>[l](u)**@all #1 {0} www.x.org\n::error::x%0A##[y].so"
@@ -120,7 +120,7 @@ def test_the_action_takes_the_wheel_of_its_release_or_builds(ref, is_released, s
     release = f"/owner/gpuship/releases/download/v{version}"
     program = f"gpuship-{version}.data/scripts/gpuship"
     server.files[f"{release}/commit.txt"] = b"0123abc\n"
-    server.files[f"{release}/gpuship-{version}-{TAG}.whl"] = zipped(
+    server.files[f"{release}/gpuship-{version}-py3-none-manylinux_2_28_{CPU}.whl"] = zipped(
         {program: b"#!/bin/sh\necho released"}
     )
     for name in ("scripts/action", "scripts/common.sh", "CMakeLists.txt"):
