@@ -166,7 +166,7 @@ start_wine() {
   mkdir -p "$WINEPREFIX"
   wineserver --kill 2>/dev/null || true
   wineserver --wait
-  wineserver --persistent
+  wineserver --persistent 2>/dev/null
   trap 'wineserver --kill' EXIT
   wineboot --init >/dev/null 2>&1 </dev/null
   # The registry's values would outrank those that a test gives.
