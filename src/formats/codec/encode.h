@@ -10,7 +10,8 @@ namespace gpuship::codec {
 
 inline constexpr int kHighestZstdLevel = 22;
 
-// With `long_range`, it also finds repeats that lie up to 128 MiB apart, as in the targets of one bundle.
+// With `long_range`, it also finds repeats that lie up to 128 MiB apart, as in the targets of one
+// bundle.
 Buffer encode_zstd(Bytes data, int level, bool long_range, Workspace& workspace);
 Buffer encode_lz4(Bytes data, Workspace& workspace);
 Buffer encode_deflate(Bytes data, Workspace& workspace);
