@@ -69,7 +69,8 @@ def test_a_command_of_doctor_has_the_words_that_were_meant(name, tmp_path):
         {"ops/__init__.py": "from . import _C", "ops/_C.pyd": extension("cufft64_11.dll")},
     )
     [command] = Doctored(on_drive(venv)).document["commands"]
-    parse = """[ScriptBlock]::Create($lines).Ast.EndBlock.Statements.PipelineElements.CommandElements |
+    parse = """$statements = [ScriptBlock]::Create($lines).Ast.EndBlock.Statements
+        $statements.PipelineElements.CommandElements |
         ForEach-Object { if ($_.ParameterName) { "$_" } else { $_.Value } } | ConvertTo-Json"""
     assert json.loads(powershell(parse, command).stdout) == [
         on_drive(venv / "Scripts/python.exe"),
