@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 
 import pytest
 from mirrors import Mirror
@@ -16,19 +17,18 @@ def powershell(script, printed):
     """It reads the lines as the manual says."""
     program = ROOT / "build-windows/powershell/bin/pwsh"
     start = "$lines = [Console]::In.ReadToEnd()\n"
-    return subprocess.run(
-        [program, "-NoProfile", "-NonInteractive", "-Command", start + script],
-        input=printed,
-        env={
-            "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
-            "LANG": "C.UTF-8",
-            "HOME": "/nonexistent",
-        }
-        | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "PATH": os.defpath},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    env = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "LANG": "C.UTF-8", "PATH": os.defpath}
+    env |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    # It writes a cache into its home at each start, which two at once must not share.
+    with tempfile.TemporaryDirectory() as home:
+        return subprocess.run(
+            [program, "-NoProfile", "-NonInteractive", "-Command", start + script],
+            input=printed,
+            env=env | {"HOME": home},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
 
 
 def value_of(name, *arguments):
