@@ -97,10 +97,7 @@ class FolderWalk {
   }
 
   // A link to "/" or ".." would pull in everything around the folder that was asked for.
-  bool leads_above_root(const std::string& link) const {
-    const std::string target = real_path(link);
-    return !target.empty() && path_in(root_, "").starts_with(path_in(target, ""));
-  }
+  bool leads_above_root(const std::string& link) const { return is_within(root_, real_path(link)); }
 
   std::string root_;
   std::vector<std::string> folders_;

@@ -105,8 +105,7 @@ Destination Outputs::file(const std::string& path) const {
 std::string Outputs::folder(const std::string& path) const {
   std::string real = resolved_path(path);
   for (const std::string& input : inputs_) {
-    const std::string above = real_path(input);
-    if (!above.empty() && path_in(real, "").starts_with(path_in(above, "")))
+    if (is_within(real, real_path(input)))
       throw CommandError("{} is the input, or is inside it", path);
   }
   return real;

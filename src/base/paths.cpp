@@ -81,6 +81,10 @@ std::string path_in(std::string_view folder, std::string_view name) {
   return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
+bool is_within(std::string_view path, std::string_view folder) {
+  return !folder.empty() && path_in(path, "").starts_with(path_in(folder, ""));
+}
+
 std::string relative_target(const std::string& link, const std::string& target) {
   const std::string folder = normal_path(parent_of(link));
   std::string place = normal_path(target);

@@ -29,6 +29,8 @@ std::string normal_path(std::string_view path);
 std::string parent_of(std::string_view path);
 // `name` itself if it is absolute.
 std::string path_in(std::string_view folder, std::string_view name);
+// Whether `path` is `folder` or lies below it, by the text alone. Nothing lies in "".
+bool is_within(std::string_view path, std::string_view folder);
 // Of `target` as seen from the folder that has `link`, by the text alone.
 std::string relative_target(const std::string& link, const std::string& target);
 

@@ -16,9 +16,8 @@ bool takes_path(const Flag& flag) {
   constexpr std::array kPaths = {"DIR", "DIRS", "ENV", "FILE", "INPUT",   "LOG",
                                  "NEW", "OLD",  "OUT", "PATH", "PROGRAM", "WHEEL"};
   const std::string& called = flag.names.starts_with('-') ? flag.value : flag.names;
-  return flag.names == "--channel" || std::ranges::any_of(split(called, "|=[]"), [&](auto word) {
-           return std::ranges::count(kPaths, word) > 0;
-         });
+  return std::ranges::any_of(split(called, "|=[]"),
+                             [&](auto word) { return std::ranges::count(kPaths, word) > 0; });
 }
 
 // A pattern that matches nothing stays, as in a shell. It may be a requirement such as torch==2.*.

@@ -143,7 +143,7 @@ void add_python_path(Environment& environment) {
   for (const std::string& entry : paths_in_variable("PYTHONPATH")) {
     const std::string folder = real_path(entry);
     const bool is_known = std::ranges::any_of(environment.paths, [&](const std::string& path) {
-      return (folder + "/").starts_with(real_path(path) + "/");
+      return is_within(folder, real_path(path));
     });
     if (!is_known && has_packages(folder)) add_once(paths, folder);
   }
@@ -233,7 +233,7 @@ void drop_hidden_packages(const Environment& environment, Inventory& inventory) 
   if (environment.paths.size() < 2) return;
   const auto rank = [&](const Package& package) {
     return std::ranges::find_if(environment.paths, [&](const std::string& path) {
-      return package.folder.starts_with(path);
+      return is_within(package.folder, path);
     });
   };
   std::map<std::string, std::vector<std::string>::const_iterator> firsts;

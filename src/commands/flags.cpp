@@ -38,7 +38,7 @@ void add_wheel_flags(FlagSet& set, RemoteFlags& flags) {
       .group = kRemoteGroup;
   set.add("--platform", "NAME", &flags.platform, "linux-64, linux-aarch64, win-64 or a wheel's tag")
       .group = kRemoteGroup;
-  set.add("--channel", "NAME", &flags.channels, "A conda channel (default: those of .condarc)")
+  set.add("--channel", "NAME|DIR", &flags.channels, "A conda channel (default: those of .condarc)")
       .group = kRemoteGroup;
 }
 

@@ -21,6 +21,10 @@ std::string_view pick(Enum value, Names... names) {
 
 }  // namespace
 
+std::string_view Loadable::link_name() const {
+  return windows ? base_name(path) : soname;
+}
+
 std::string target_name(ImageKind kind, const Target& target) {
   if (!target.chip.empty()) {
     return fmt::format("{}{}{}", target.chip, pick(target.sramecc, "", ":sramecc-", ":sramecc+"),

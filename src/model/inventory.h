@@ -243,6 +243,9 @@ struct Loadable {
   std::shared_ptr<const Symbols> symbols;   // if the scan was asked for them
   std::uint64_t symbol_bytes = 0;           // of its symbol table and debug data
   std::uint64_t deflated_symbol_bytes = 0;  // as for an image
+
+  // The name by which other files ask for it. A DLL has no soname.
+  std::string_view link_name() const;
 };
 
 // A file as it is installed: a member of a package, or a file on disk.

@@ -84,7 +84,7 @@ Binary read_binary(FileKind kind, Bytes file, const std::string& path, const Opt
       Loadable& loadable = contents.loadables.emplace_back(
           describe_loadable(program, path, options.find_opened_libraries || !binary.modules.empty(),
                             options.read_symbols));
-      if (binary.modules.empty()) loadable.parts = parts_of(program, path);
+      if (binary.modules.empty()) loadable.parts = parts_of(program, loadable.link_name());
       if (is_download && program.symbol_bytes > 0)
         loadable.deflated_symbol_bytes = deflated_symbol_bytes(file, work);
       break;

@@ -111,8 +111,7 @@ Loadable describe_loadable(const Program& program, const std::string& path, bool
   return loadable;
 }
 
-std::vector<std::string> parts_of(const Program& program, const std::string& path) {
-  const std::string_view own_name = program.windows ? base_name(path) : program.soname;
+std::vector<std::string> parts_of(const Program& program, std::string_view own_name) {
   const NumberedName own = numbered_name(own_name);
   if (own.major.empty() || !is_gpu_library(own_name) || !can_open_libraries(program)) return {};
   std::vector<std::string_view> names;

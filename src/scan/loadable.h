@@ -13,6 +13,6 @@ Loadable describe_loadable(const object::Program& program, const std::string& pa
                            bool search_strings, bool with_symbols);
 
 // The libraries that a GPU library opens under its own name and major version, in the file's order.
-std::vector<std::string> parts_of(const object::Program& program, const std::string& path);
+std::vector<std::string> parts_of(const object::Program& program, std::string_view own_name);
 
 }  // namespace gpuship::scan

@@ -23,7 +23,7 @@ bool has_nothing_for(const compat::Result& result) {
          });
 }
 
-bool is_within(std::string_view path, const std::set<std::string_view>& files) {
+bool is_in_any(std::string_view path, const std::set<std::string_view>& files) {
   return std::ranges::any_of(NestedPath(path).levels(),
                              [&](std::string_view level) { return files.contains(level); });
 }
@@ -35,7 +35,7 @@ void add_unreached(const Inventory& inventory, const Plan& plan, std::vector<Fil
   std::set<std::string> missed;
   for (const Binary& binary : inventory.binaries) {
     if (plan.has_code_to_cut(binary.path) && !plan.is_unneeded(binary.path) &&
-        !is_within(binary.path, seen))
+        !is_in_any(binary.path, seen))
       missed.insert(file_of(binary));
   }
   for (const std::string& path : missed)
@@ -62,8 +62,8 @@ Inventory inventory_after(const Inventory& before, std::vector<FileChange>& file
     }
   }
   std::ranges::copy_if(before.binaries, std::back_inserter(after.binaries),
-                       [&](const Binary& binary) { return !is_within(binary.path, replaced); });
-  const auto is_removed = [&](const auto& each) { return is_within(each.path, removed); };
+                       [&](const Binary& binary) { return !is_in_any(binary.path, replaced); });
+  const auto is_removed = [&](const auto& each) { return is_in_any(each.path, removed); };
   std::erase_if(after.remarks, is_removed);
   std::erase_if(after.loadables, is_removed);
   return after;

@@ -27,7 +27,7 @@ SavedImage read_layout(const std::string& folder) {
     if (!is_file(path)) continue;
     const std::string name(NestedPath(path).inside(folder));
     const std::string real = real_path(path);
-    if (is_link(path) && real.starts_with(root + "/")) {
+    if (is_link(path) && is_within(real, root)) {
       image.links[name] = NestedPath(real).inside(root);
     } else {
       image.files[name] = content_of(path);

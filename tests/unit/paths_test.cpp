@@ -40,6 +40,13 @@ TEST(Paths, TheRootIsItsOwnParent) {
   EXPECT_EQ(parent_of("a"), "");
 }
 
+TEST(Paths, AFolderHoldsNoSiblingWithALongerName) {
+  EXPECT_TRUE(is_within("/a/site", "/a/site/"));
+  EXPECT_TRUE(is_within("/a/site/x", "/"));
+  EXPECT_FALSE(is_within("/a/site2", "/a/site"));
+  EXPECT_FALSE(is_within("/a", ""));
+}
+
 TEST(PowerShell, WhatItWouldReadOtherwiseIsQuoted) {
   EXPECT_EQ(powershell_word("a100,h100"), "a100,h100");
   EXPECT_EQ(powershell_word("8.0,9.0"), "'8.0,9.0'");

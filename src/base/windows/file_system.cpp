@@ -183,7 +183,7 @@ bool make_link(const std::string& path, const std::string& target) {
   if (exists(path)) return true;
   // Most users may not make symbolic links, so the files get a second name.
   if (kind == 0) return make_hard_link(path, place);
-  if (path_in(path, "").starts_with(path_in(place, "")) || !make_folder(path, false)) return false;
+  if (is_within(path, place) || !make_folder(path, false)) return false;
   Folder folder(place);
   return std::ranges::all_of(folder.names(), [&](const Folder::Name& name) {
     return make_link(path + "/" + name.text,

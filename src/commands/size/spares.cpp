@@ -61,15 +61,12 @@ class SpareFinder {
           (file.windows || name.starts_with("lib")))
         copies[{numbered_name(name).stem, file.host}].push_back(&file);
     }
-    const auto linked_as = [](const Loadable* file) {
-      return file->windows ? base_name(file->path) : file->soname;
-    };
     for (auto& [name, files] : copies) {
       const Loadable* first = *std::ranges::max_element(
-          files, {}, [&](const Loadable* file) { return users[linked_as(file)]; });
+          files, {}, [&](const Loadable* file) { return users[file->link_name()]; });
       for (const Loadable* file : files) {
         if (NestedPath(file->path).parent() != NestedPath(first->path).parent() ||
-            numbered_name(linked_as(file)).major != numbered_name(linked_as(first)).major)
+            numbered_name(file->link_name()).major != numbered_name(first->link_name()).major)
           add(Spare::Kind::second_cuda, file->path, first->path);
       }
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/nested_path.h"
 #include "base/text.h"
 #include "compat/loader/binder.h"
 #include "model/library_names.h"
@@ -56,7 +55,7 @@ void add_delayed(Process& process, std::size_t object, const FindByHand& by_hand
 std::vector<std::vector<std::string>> opened_by(const Loadable& file,
                                                 const catalog::Catalog& catalog) {
   if (!file.parts.empty()) return {file.parts};
-  if (catalog.vendor_file(file.windows ? base_name(file.path) : file.soname) != nullptr) return {};
+  if (catalog.vendor_file(file.link_name()) != nullptr) return {};
   std::map<const catalog::VendorFile*, std::vector<std::string>> opened;
   for (const std::string& name : file.opened | std::views::reverse) {
     const catalog::VendorFile* vendor = catalog.vendor_file(name);
