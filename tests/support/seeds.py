@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from itertools import islice
 from pathlib import Path
 
 FOLDER = os.environ.get("GPUSHIP_SEEDS")
@@ -20,7 +21,8 @@ def keep_inputs(arguments, options):
     for argument in map(str, arguments):
         path = os.path.join(cwd or ".", argument)
         if os.path.isdir(path):
-            paths += sorted(Path(path).rglob("*"))[:FROM_ONE_FOLDER]
+            # No further, since a pattern such as "/" names a folder too.
+            paths += islice(Path(path).rglob("*"), FROM_ONE_FOLDER)
         elif os.path.isfile(path):
             paths.append(Path(path))
         else:
