@@ -84,6 +84,7 @@ def test_an_import_put_into_real_source_is_found_under_the_guards_that_cpython_s
         ("try:\n  from . import ext\nexcept ImportError as e:\n  log(e)\n  raise", "at-import"),
         ("def load():\n  ctypes.CDLL(here / 'ext.so')\nload()", "at-import"),
         ("x = f'{d['a']!r:>{w}}'\nfrom . import ext", "at-import"),
+        (":\nasync :\nfrom . import ext", "at-import"),
         ("try: from . import ext\nexcept ImportError: pass", "under-try"),
         ("try:\n  import pkg.ext\nexcept OSError:\n  if strict: raise", "under-try"),
         ("with contextlib.suppress(ImportError):\n  from . import ext", "under-try"),

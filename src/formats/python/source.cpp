@@ -108,7 +108,7 @@ class Parser {
     const bool continues = is_any_of(first, "elif", "else", "except", "finally");
     close_blocks(line.indent, continues);
     const auto colon = find_outside_brackets(tokens, ":");
-    const bool is_header = colon != tokens.end() &&
+    const bool is_header = colon != tokens.end() && colon != tokens.begin() &&
                            (continues || colon + 1 == tokens.end() ||
                             is_any_of(first, "if", "try", "def", "class", "with", "for", "while"));
     if (is_header) {
