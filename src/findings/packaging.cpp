@@ -77,6 +77,8 @@ std::vector<Finding> find_false_tags(const compat::Input& input, const catalog::
                      fmt::format("{} needs glibc {}, and the wheel's tag promises that {} will do.",
                                  base_name(file->path), release.text(), promised->text()),
                      {}, catalog));
+    findings.back().users_see = fmt::format(
+        "\"version `GLIBC_{}' not found\" or its like, on older systems only", release.text());
     findings.back().fix =
         fmt::format("Build on a system with glibc {}, or tag the wheel manylinux_{}_{}.",
                     promised->text(), release.major, release.minor);

@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -213,11 +214,14 @@ class Reader {
     return entry;
   }
 
+  // The others are faults of a package, whichever GPUs the policy has.
   static bool names_gpus(FindingCode code) {
-    return code != FindingCode::bundled_driver && code != FindingCode::size_limit &&
-           code != FindingCode::claim_mismatch && code != FindingCode::unreadable &&
-           code != FindingCode::no_gpu_code && code != FindingCode::cannot_load &&
-           code != FindingCode::missing_library;
+    using enum FindingCode;
+    constexpr std::array kOthers = {
+        bundled_driver,   cannot_load,      claim_mismatch, file_conflict,    missing_library,
+        no_gpu_code,      not_judged,       platform_tag,   size_limit,       system_too_old,
+        unclaimed_target, undefined_symbol, unreadable,     variant_mismatch, version_conflict};
+    return std::ranges::count(kOthers, code) == 0;
   }
 
   const catalog::Catalog& catalog_;

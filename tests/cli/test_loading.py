@@ -292,6 +292,18 @@ def test_glibc(tag, warned, tmp_path):
     assert Checked(path, "h100", "--glibc", "2.34").errors == []
 
 
+def test_a_finding_that_names_no_gpu_can_be_accepted(tmp_path):
+    library = extension(calls="#include <dlfcn.h>\nauto p = dlsym;").read_bytes()
+    path = saved(tmp_path, "k-1-py3-none-manylinux1_x86_64.whl", zipped({"k/_C.so": library}))
+    policy = tmp_path / "gpuship.toml"
+    assert run_json("init", path, "-o", policy)[0] == 0
+    assert 'code = "platform-tag"' in policy.read_text()
+    flags = ["--policy", policy, "--glibc", "2.28"]
+    assert [each["code"] for each in Checked(path, None, *flags).errors] == ["system-too-old"]
+    Checked(path, None, *flags, "--accept", "known")
+    assert Checked(path, None, *flags).exit_code == 0
+
+
 @pytest.mark.parametrize("export", ["work", "work @7 NONAME"])
 @pytest.mark.parametrize("delayed", [False, True])
 def test_windows_imports_and_exports(export, delayed, tmp_path):

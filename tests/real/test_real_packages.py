@@ -229,6 +229,10 @@ gpus = ["h100"]
 kernels = ["allspark::*", "vllm::*fp4"]
 modules = 5
 reason = "For Ampere, and for Blackwell"
+
+[[accept]]
+code = "platform-tag"
+reason = "It is tagged manylinux1, and readelf shows that _moe_C needs glibc 2.29"
 """
 
 
